@@ -1,0 +1,1 @@
+"""Streaming time-series predictors."""

@@ -1,0 +1,1 @@
+"""Job files, data, sweeps, reports and the live service."""

@@ -1,0 +1,3 @@
+from garbf_jobs.cli import main
+
+main()

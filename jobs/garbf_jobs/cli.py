@@ -1,0 +1,31 @@
+"""The `garbf` command: gathers the subcommands and turns failures into messages and exit codes."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+
+import typer
+
+from garbf.errors import InputError, SetupError
+from garbf_jobs import commands
+from garbf_jobs.exits import Exit
+
+
+def main() -> None:
+    app = typer.Typer(
+        help="Evaluate, forecast with and serve streaming time-series predictors.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+        app.add_typer(importlib.import_module(module.name).app)
+    notices = logging.getLogger("garbf")
+    notices.addHandler(logging.StreamHandler())
+    notices.setLevel(logging.INFO)
+    try:
+        app()
+    except (InputError, SetupError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED)
