@@ -1,0 +1,86 @@
+"""Column selection by SVD and pivoted QR, as a request and an answer that can cross processes."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
+
+
+class Request(NamedTuple):
+    """Which columns of `matrix` matter? Every field is an array or a plain number."""
+
+    matrix: NDArray[np.float64]
+    energy: float = 1.0
+    """The share of the squared singular values that the chosen rank must hold."""
+    limit: int = 0
+    """The most columns to choose; 0 for no limit."""
+
+
+class Answer(NamedTuple):
+    """Every field is an array or a plain number."""
+
+    columns: NDArray[np.int64]
+    """The chosen columns, most important first."""
+    singular_values: NDArray[np.float64]
+
+
+class Pending(Protocol):
+    def result(self) -> Answer:
+        """Wait for the answer."""
+
+
+class Decomposer(Protocol):
+    def submit(self, requests: Sequence[Request]) -> Sequence[Pending]:
+        """Start on the requests without waiting for them. The caller leaves their arrays unchanged,
+        and may drop a pending answer without ever asking for it."""
+
+
+def decompose(request: Request) -> Answer:
+    """Choose a rank r from the singular values, then r columns by pivoted QR of the first r right vectors."""
+    from scipy.linalg import qr, svd
+
+    matrix = request.matrix
+    # One thread, so that rounding, and with it every pivot, is the same in any process.
+    with _blas().limit(limits=1):
+        triangle = qr(matrix, mode="raw")[1]  # the same right vectors, without the cost of the left ones
+        _, singular_values, right = svd(triangle, full_matrices=False, lapack_driver="gesvd")
+        rank = _rank(singular_values, request)
+        pivots = qr(right[:rank], mode="r", pivoting=True)[1] if rank else np.empty(0)
+    return Answer(pivots[:rank].astype(np.int64), singular_values)
+
+
+def _rank(singular_values: NDArray[np.float64], request: Request) -> int:
+    if not singular_values.any():
+        return 0
+    relative = singular_values / singular_values[0]
+    held = np.cumsum(relative**2)
+    by_energy = np.searchsorted(held, request.energy * held[-1]) + 1
+    # Past the numerical rank the vectors are rounding noise, and so would the pivots be.
+    numerical = np.count_nonzero(relative > max(request.matrix.shape) * np.finfo(float).eps)
+    return int(min(by_energy, numerical, request.limit or numerical))
+
+
+@cache
+def _blas() -> "ThreadpoolController":
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _Done(NamedTuple):
+    answer: Answer
+
+    def result(self) -> Answer:
+        return self.answer
+
+
+class Inline:
+    """The decomposer that does the work at once, in the calling thread."""
+
+    def submit(self, requests: Sequence[Request]) -> Sequence[Pending]:
+        return [_Done(decompose(request)) for request in requests]
