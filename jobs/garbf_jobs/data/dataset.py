@@ -1,0 +1,115 @@
+"""Many series as one flat array with offsets."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garbf_jobs.data.spill import Spill, chunks
+
+
+class Pace(IntEnum):
+    """How a series' time advances."""
+
+    NONE = 0  # it has no times
+    FIXED = 1  # by `step` ticks
+    MONTHS = 2  # by `step` calendar months
+    MARKET_DAYS = 3  # by weekdays, some of them closed
+    IRREGULAR = 4  # by about `step` ticks
+
+
+# A tick is a microsecond since 1970 if the series is `dated`, and otherwise a millionth of its own unit.
+TICKS = 1_000_000
+DAY = 86_400 * TICKS
+AXIS = np.dtype(
+    [
+        ("pace", np.int8),
+        ("dated", np.bool_),
+        ("zone", object),  # a name if the times are instants, and "" if they are as a wall clock shows them
+        ("first", np.int64),
+        ("last", np.int64),
+        ("step", np.int64),
+        ("absent", np.int64),  # rows that the file lacks, and that became gaps
+        ("repeats", np.int64),  # rows with the time of the row before
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Series `i` is `values[offsets[i]:offsets[i + 1]]`, and the same rows of `inputs` are its covariates.
+
+    Gaps are NaN. Large arrays are mapped from temporary files. `notes` tell the user what was
+    assumed or left out.
+    """
+
+    names: list[str]
+    values: NDArray[np.float64]
+    offsets: NDArray[np.int64]
+    inputs: NDArray[np.float64]
+    axes: NDArray[Any]  # one `AXIS` record a series
+    covariates: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: int) -> NDArray[np.float64]:
+        return self.values[self.offsets[index] : self.offsets[index + 1]]
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+
+def untimed(
+    names: Sequence[str], values: NDArray[np.float64], lengths: Sequence[int] | NDArray[Any]
+) -> Dataset:
+    """Series that lie end to end in `values`, with no times or covariates."""
+    axes = np.zeros(len(names), AXIS)
+    axes["zone"] = ""
+    return Dataset(distinct(names), values, offsets_of(lengths), np.empty((len(values), 0)), axes)
+
+
+def offsets_of(lengths: Sequence[int] | NDArray[Any]) -> NDArray[np.int64]:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def concatenate(parts: Iterable[Dataset]) -> Dataset:
+    """Join data sets, holding one at a time."""
+    values, inputs = Spill(np.float64), Spill(np.float64)
+    names: list[str] = []
+    notes: list[str] = []
+    lengths, axes = [], []
+    for part in parts:
+        for rows in chunks(len(part.values), part.values, part.inputs):
+            values.append(part.values[rows])
+            inputs.append(part.inputs[rows])
+        names += part.names
+        notes += part.notes
+        lengths.append(part.lengths)
+        axes.append(part.axes)
+    offsets = offsets_of(np.concatenate(lengths))
+    table = inputs.finish().reshape(offsets[-1], len(part.covariates))
+    return Dataset(
+        distinct(names), values.finish(), offsets, table, np.concatenate(axes), part.covariates, tuple(notes)
+    )
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The names, with " (2)", " (3)" and so on after those that came before."""
+    taken = set(names)
+    if len(taken) == len(names):
+        return list(names)
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        while seen[name] > 1 and f"{name} ({seen[name]})" in taken:
+            seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return result
