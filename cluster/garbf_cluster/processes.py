@@ -13,8 +13,14 @@ ONE_THREAD = dict.fromkeys(
 
 # A Unix socket's path holds about 104 bytes, of which Ray's own names take 65.
 _LONGEST_PARENT = 24
-# Waits for its input to close. The second removal is for files written during the first.
-_JANITOR = 'read -r _; rm -rf -- "$0" || rm -rf -- "$0"; kill -s KILL 0'
+# A line on its input is an orderly end. Without one its owner was killed, and launchers get a second's
+# notice to end their processes on other machines.
+_JANITOR = """
+trap '' TERM HUP
+read -r _ || { kill -s TERM 0; sleep 1; }
+rm -rf -- "$0" || rm -rf -- "$0"
+kill -s KILL 0
+"""
 
 
 class Scratch(NamedTuple):

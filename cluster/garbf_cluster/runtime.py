@@ -31,7 +31,7 @@ def connect(spec: ClusterSpec) -> Iterator[None]:
         return
 
     import ray
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     if ray.is_initialized():
         yield

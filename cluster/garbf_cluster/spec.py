@@ -1,7 +1,7 @@
 """The `[cluster]` table of a job file."""
 
 import os
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -21,10 +21,10 @@ class ClusterSpec(BaseModel):
     """How many MPI ranks decompose. With 0 each worker decomposes inline."""
     mpi_launcher: tuple[str, ...] = ()
     """The site's launcher with its options, such as `["srun", "--mpi=pmi2"]`. `-n COUNT` is appended."""
-    mpi_hosts: tuple[str, ...] = ()
-    """The hosts to spread the ranks over. The first one also serves the workers."""
+    mpi_hosts: tuple[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], ...] = ()
+    """The hosts to spread the ranks over. The pool cannot survive the loss of the first."""
     mpi_timeout: float = Field(60.0, gt=0, allow_inf_nan=False)
-    """Seconds that the ranks may take to start, or to answer, before they count as hung."""
+    """Seconds that a rank may take to answer before it counts as hung. A start gets at least a minute."""
 
     @model_validator(mode="after")
     def _address_needs_ray(self) -> Self:

@@ -1,10 +1,8 @@
 import ipaddress
 import os
 import re
-import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -12,6 +10,7 @@ import pytest
 
 from garbf_cluster.runtime import connect
 from garbf_cluster.spec import ClusterSpec
+from processes import eventually, is_gone, traced_offline
 
 DRIVER = """
 import ray  # imported first, as a caller may have done
@@ -31,29 +30,11 @@ with connect(ClusterSpec(workers=1)):
     print(os.getpid(), ray._private.worker._global_node.get_temp_dir_path(), flush=True)
     sys.stdin.read()
 """
-ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
-
-
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_gone(process):
-    try:
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_embedded_ray_stays_on_loopback_and_dies_with_its_driver(tmp_path):
-    if not all(map(shutil.which, ["strace", "unshare", "ip"])) or subprocess.call([*ISOLATED, "true"]):
-        pytest.skip("needs strace and a network namespace")
     trace = tmp_path / "trace"
-    strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto,sendmsg", "-o", trace]
-    command = [*ISOLATED, *strace, sys.executable, "-c", DRIVER]
+    command = [*traced_offline(trace), sys.executable, "-c", DRIVER]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as tracer:
         pid, folder = tracer.stdout.readline().split()
         driver = psutil.Process(int(pid))

@@ -1,0 +1,112 @@
+"""Rank 0's socket: authenticates workers and queues their requests, up to a limit."""
+
+import socket
+import threading
+from collections import deque
+from contextlib import suppress
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
+from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from garbf_cluster.pool.wire import LARGEST_MESSAGE, Orders, as_endpoint, framed
+
+QUEUE_BYTES = 256 << 20
+_STRANGERS = 64  # connections that may be part of the way through authentication
+_HANDSHAKE_SECONDS = 10.0
+
+
+class Task(NamedTuple):
+    message: bytes
+    replies: SimpleQueue[bytearray | None]
+
+
+def listen(orders: Orders) -> socket.socket:
+    """Open the narrowest socket that every worker can reach."""
+    if orders.endpoint:
+        endpoint = as_endpoint(orders.endpoint)
+    elif orders.driver_ip:
+        with socket.socket(_family(orders.driver_ip), socket.SOCK_DGRAM) as route:
+            route.connect((orders.driver_ip, 9))  # sends nothing: only chooses the interface
+            endpoint = route.getsockname()[0], 0
+    elif socket.gethostname() == orders.driver_name:
+        endpoint = orders.socket_path
+    else:
+        endpoint = socket.gethostname(), 0
+    if isinstance(endpoint, str):
+        Path(endpoint).unlink(missing_ok=True)
+        return socket.create_server(endpoint, family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
+    return socket.create_server(endpoint, family=_family(endpoint[0]), backlog=socket.SOMAXCONN)
+
+
+def _family(host: str) -> socket.AddressFamily:
+    return socket.AF_INET6 if ":" in host else socket.AF_INET
+
+
+class Intake:
+    """Requests in order of arrival. While it is full it reads no more, which holds the senders back."""
+
+    def __init__(self, listener: socket.socket, key: str, capacity: int = QUEUE_BYTES) -> None:
+        self._key = key.encode()
+        self._tasks: deque[Task] = deque()
+        self._room = capacity
+        lock = threading.Lock()
+        self._filled, self._emptied = threading.Condition(lock), threading.Condition(lock)
+        self._strangers = threading.Semaphore(_STRANGERS)
+        threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
+
+    def take(self, patience: float) -> Task | None:
+        with self._filled:
+            if not self._filled.wait_for(lambda: self._tasks, patience):
+                return None
+            task = self._tasks.popleft()
+            self._room += len(task.message)
+            self._emptied.notify()
+            return task
+
+    def _put(self, task: Task) -> None:
+        with self._emptied:
+            self._emptied.wait_for(lambda: self._room > 0)
+            self._room -= len(task.message)
+            self._tasks.append(task)
+            self._filled.notify()
+            if self._room > 0:
+                self._emptied.notify()
+
+    def _accept(self, listener: socket.socket) -> None:
+        while self._strangers.acquire():
+            threading.Thread(target=self._serve, args=(listener.accept()[0],), daemon=True).start()
+
+    def _serve(self, peer: socket.socket) -> None:
+        link = self._admit(peer)
+        self._strangers.release()
+        if link is None:
+            return
+        replies: SimpleQueue[bytearray | None] = SimpleQueue()
+        # A thread of its own, so that a worker that is slow to read delays nobody else.
+        threading.Thread(target=_reply, args=(link, replies), daemon=True).start()
+        with suppress(OSError, EOFError):
+            while True:
+                self._put(Task(link.recv_bytes(LARGEST_MESSAGE), replies))
+        replies.put(None)
+
+    def _admit(self, peer: socket.socket) -> Connection | None:
+        with peer:
+            link = framed(peer.dup())
+            deadline = threading.Timer(_HANDSHAKE_SECONDS, peer.shutdown, [socket.SHUT_RDWR])
+            deadline.start()
+            try:
+                deliver_challenge(link, self._key)
+                answer_challenge(link, self._key)
+            except (OSError, EOFError, AuthenticationError):
+                return None
+            finally:
+                deadline.cancel()
+        return link
+
+
+def _reply(link: Connection, replies: SimpleQueue[bytearray | None]) -> None:
+    with suppress(OSError):
+        while reply := replies.get():
+            link.send_bytes(reply)

@@ -1,0 +1,108 @@
+"""What passes between the driver, the workers and the ranks. None of it is pickled."""
+
+import json
+import math
+import socket
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
+from typing import Any, NamedTuple
+
+import numpy as np
+
+LARGEST_MESSAGE = 1 << 30
+# Rank 0 starts its lines to the driver with these, to tell them from the launcher's own.
+READY, ALIVE = "garbf-pool ready ", "garbf-pool alive"
+
+Endpoint = str | tuple[str, int]
+"""A Unix socket's path, or a host and port."""
+
+_HEADER_SIZE = struct.Struct("<I")
+
+
+@dataclass(frozen=True)
+class Address:
+    """All that a worker needs to use the pool. It stays valid when the pool restarts."""
+
+    endpoint: Endpoint
+    key: str = field(repr=False)
+    ranks: int
+    timeout: float
+
+
+class Orders(NamedTuple):
+    """What the driver tells rank 0, on its standard input, where no other user can read the key."""
+
+    key: str
+    ranks: int
+    timeout: float
+    socket_path: str
+    driver_name: str
+    driver_ip: str | None
+    """Set when workers may be on other machines."""
+    endpoint: Endpoint | None = None
+    """Set on a restart, which must listen where the first start did."""
+
+
+def start_timeout(timeout: float) -> float:
+    """Starting takes longer than answering, most of all from a shared disk."""
+    return max(timeout, 60.0)
+
+
+def as_endpoint(parsed: Any) -> Endpoint:
+    """Undo JSON's change of a tuple to a list."""
+    return parsed if isinstance(parsed, str) else (parsed[0], parsed[1])
+
+
+def framed(link: socket.socket) -> Connection:
+    """Take over a connected socket for whole messages."""
+    link.setblocking(True)
+    if link.family == socket.AF_UNIX:
+        # Room for a whole matrix, so that a worker need not wait for rank 0 to be scheduled.
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 22)
+    else:
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    return Connection(link.detach())
+
+
+def dial(address: Address) -> Connection:
+    """Connect to rank 0. Each side proves that it has the key, without sending it."""
+    if isinstance(address.endpoint, str):
+        with socket.socket(socket.AF_UNIX) as local:
+            local.connect(address.endpoint)
+            link = framed(local)
+    else:
+        link = framed(socket.create_connection(address.endpoint, address.timeout))
+    if not link.poll(start_timeout(address.timeout)):
+        raise TimeoutError("it does not answer")
+    answer_challenge(link, address.key.encode())
+    deliver_challenge(link, address.key.encode())
+    return link
+
+
+def pack(fields: Iterable[Any]) -> bytes:
+    """A JSON list of the fields, each array as its type and shape; then the arrays' bytes."""
+    header: list[Any] = []
+    arrays = []
+    for value in fields:
+        if isinstance(value, np.ndarray):
+            header.append([value.dtype.str, value.shape])
+            arrays.append(np.ascontiguousarray(value).data)
+        else:
+            header.append(value.item() if isinstance(value, np.generic) else value)
+    text = json.dumps(header).encode()
+    return b"".join([_HEADER_SIZE.pack(len(text)), text, *arrays])
+
+
+def unpack(message: bytes | bytearray) -> list[Any]:
+    offset = _HEADER_SIZE.size + _HEADER_SIZE.unpack_from(message)[0]
+    fields: list[Any] = json.loads(message[_HEADER_SIZE.size : offset])
+    for index, value in enumerate(fields):
+        if isinstance(value, list):
+            dtype, shape = value
+            # A copy is aligned and writable, as compiled kernels expect.
+            fields[index] = np.frombuffer(message, dtype, math.prod(shape), offset).reshape(shape).copy()
+            offset += fields[index].nbytes
+    return fields
