@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ class Pace(IntEnum):
     NONE = 0  # it has no times
     FIXED = 1  # by `step` ticks
     MONTHS = 2  # by `step` calendar months
-    MARKET_DAYS = 3  # by weekdays, some of them closed
+    OPEN_DAYS = 3  # by the days of the week in `weekdays`, with holidays
     IRREGULAR = 4  # by about `step` ticks
 
 
@@ -33,6 +34,7 @@ AXIS = np.dtype(
         ("first", np.int64),
         ("last", np.int64),
         ("step", np.int64),
+        ("weekdays", np.uint8),  # a bit for each day that has rows, Monday lowest
         ("absent", np.int64),  # rows that the file lacks, and that became gaps
         ("repeats", np.int64),  # rows with the time of the row before
     ]
@@ -70,9 +72,21 @@ def untimed(
     names: Sequence[str], values: NDArray[np.float64], lengths: Sequence[int] | NDArray[Any]
 ) -> Dataset:
     """Series that lie end to end in `values`, with no times or covariates."""
-    axes = np.zeros(len(names), AXIS)
+    inputs = np.empty((len(values), 0))
+    return Dataset(distinct(names), values, offsets_of(lengths), inputs, blank_axes(len(names)))
+
+
+def blank_axes(count: int) -> NDArray[Any]:
+    axes = np.zeros(count, AXIS)
     axes["zone"] = ""
-    return Dataset(distinct(names), values, offsets_of(lengths), np.empty((len(values), 0)), axes)
+    return axes
+
+
+def blocks(offsets: NDArray[np.int64], samples: int) -> list[slice]:
+    """Runs of whole series, each of about so many samples, or of one longer series."""
+    cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], samples), "right") - 1
+    edges = np.unique([0, *cuts, len(offsets) - 1]).tolist()
+    return [slice(first, end) for first, end in pairwise(edges)]
 
 
 def offsets_of(lengths: Sequence[int] | NDArray[Any]) -> NDArray[np.int64]:

@@ -1,5 +1,7 @@
 """The `[data]` table of a job file. Every setting but the source overrides a guess."""
 
+import codecs
+import re
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -47,6 +49,14 @@ class DataSpec(BaseModel):
     header: int | None = Field(None, ge=0, description="The line that names the columns; 0 for none.")
     sheet: str | None = Field(None, description="The worksheet to read.")
 
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(f"{encoding!r} is no text encoding; use a name such as cp1252") from None
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, zone: str | None) -> str | None:
@@ -62,3 +72,9 @@ class DataSpec(BaseModel):
         if self.length * self.count > MAX_GENERATED:
             raise ValueError(f"at most {MAX_GENERATED:,} samples can be generated")
         return self
+
+
+def missing_codes(missing: tuple[float | str, ...]) -> list[float]:
+    """The markers that are numbers."""
+    spelled = (str(marker).replace(",", ".") for marker in missing)
+    return [float(marker) for marker in spelled if re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?", marker)]

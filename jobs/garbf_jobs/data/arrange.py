@@ -1,0 +1,100 @@
+"""Turns a table's rows into series: sorted, with gaps for absent rows, and with notes that say so."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garbf_jobs.data.cells import listing
+from garbf_jobs.data.dataset import Dataset, Pace, blank_axes, distinct, offsets_of
+from garbf_jobs.data.gather import Rows
+from garbf_jobs.data.knots import Integers
+from garbf_jobs.data.order import put_in_order
+from garbf_jobs.data.pace import Holes, find_paces
+from garbf_jobs.data.spec import DataSpec
+from garbf_jobs.data.spill import CHUNK, Spill, chunks
+
+
+def arrange(
+    rows: Rows, targets: Sequence[str], covariates: Sequence[str], dated: bool, zone: str, spec: DataSpec
+) -> Dataset:
+    """`rows.values` holds the targets and then the covariates. Each target and label is a series."""
+    source, knots, unsorted = put_in_order(rows, spec.timezone if dated and not zone else None)
+    axes, holes = blank_axes(len(rows.labels)), Holes(*np.empty((2, 0), np.int64))
+    if knots:
+        axes, holes = find_paces(knots, rows.offsets, dated, spec.fill_gaps)
+        axes["zone"] = (spec.timezone or zone) if dated else ""
+    lengths = np.diff(rows.offsets) + axes["absent"]
+    values, inputs = _lay_out(rows.values, source, holes, len(targets))
+    if rows.labels == [""]:
+        names = list(targets)
+    elif len(targets) == 1:
+        names = [label or "(no id)" for label in rows.labels]
+    else:
+        names = [f"{label or '(no id)'}/{target}" for target in targets for label in rows.labels]
+    offsets, notes = offsets_of(np.tile(lengths, len(targets))), _notes(rows, axes, unsorted)
+    return Dataset(
+        distinct(names), values, offsets, inputs, np.tile(axes, len(targets)), tuple(covariates), notes
+    )
+
+
+def _lay_out(
+    table: NDArray[np.float64], source: Integers | None, holes: Holes, targets: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    size, width = table.shape
+    total = size + int(holes.sizes.sum())
+    if width == 1 and source is None and total == size:
+        return table[:, 0], np.empty((size, 0))
+    values, inputs, done = Spill(np.float64), Spill(np.float64), 0
+    length = max(CHUNK * (2 if source is None else 8) // width, 512)
+    for rows in chunks(size, table, source, length=length):
+        part = table[rows] if source is None else table.take(source[rows], axis=0)
+        first, end = np.searchsorted(holes.rows, [rows.start, rows.stop])
+        if first < end:
+            places = np.repeat(holes.rows[first:end] - rows.start, holes.sizes[first:end])
+            part = np.insert(part, places, np.nan, axis=0)
+        for target in range(targets):
+            values.put(target * total + done, part[:, target])
+            if width > targets:
+                inputs.put((target * total + done) * (width - targets), part[:, targets:])
+        done += len(part)
+    return values.finish(), inputs.finish().reshape(targets * total, width - targets)
+
+
+def _notes(rows: Rows, axes: NDArray[Any], unsorted: int) -> tuple[str, ...]:
+    def where(count: int) -> str:
+        return f" in {count:,} of {len(axes):,} ids" if len(axes) > 1 else ""
+
+    notes = []
+    if unsorted:
+        notes.append(f"Rows were out of time order{where(unsorted)}, and were sorted.")
+    if repeats := axes["repeats"].sum():
+        notes.append(f"Rows that repeat a time: {repeats:,}. All are kept, in file order.")
+        if 4 * repeats > rows.offsets[-1]:
+            notes[-1] += (
+                " If they belong to different series, set `id`; if a column adds to the time, `time`."
+            )
+        elif not axes["zone"][0] and axes["dated"][0]:
+            notes[-1] += " If the clocks changed, set `timezone`."
+    if absent := axes["absent"].sum():
+        count = where(int(np.count_nonzero(axes["absent"])))
+        notes.append(f"Absent rows that became gaps: {absent:,}{count}. fill_gaps = false leaves them out.")
+    if closing := int(np.count_nonzero(axes["pace"] == Pace.OPEN_DAYS)):
+        notes.append(f"Some days of the week never occur{where(closing)}, so closed days are no gaps.")
+    if irregular := int(np.count_nonzero((axes["pace"] == Pace.IRREGULAR) & (np.diff(rows.offsets) > 1))):
+        notes.append(f"Times are irregular{where(irregular)}, so rows are taken one by one.")
+    if alike := _alike(rows.labels[:2000]):
+        notes.append(f"The ids {listing(alike)} differ only in case or punctuation, and are separate series.")
+    return tuple(notes)
+
+
+def _alike(labels: list[str]) -> list[str]:
+    seen: dict[str, str] = {}
+    for label in labels:
+        key = re.sub(r"\W+$", "", unicodedata.normalize("NFKC", label).casefold())
+        if seen.setdefault(key, label) != label:
+            return [seen[key], label]
+    return []

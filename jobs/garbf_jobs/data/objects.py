@@ -1,0 +1,57 @@
+"""Reads arrays and tables that are already in Python."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from garbf.errors import InputError
+from garbf_jobs.data.arrays import read_array
+from garbf_jobs.data.dataset import Dataset, concatenate, distinct
+from garbf_jobs.data.formats import from_arrow, naming
+from garbf_jobs.data.layouts import read_table
+from garbf_jobs.data.spec import DataSpec
+
+
+def read_object(data: Any, spec: DataSpec) -> Dataset:
+    with naming(f"the {type(data).__name__}"):
+        if hasattr(data, "to_frame"):  # a pandas or polars series
+            data = data.to_frame("series" if data.name in (None, "") else data.name)
+        if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
+            data = _columns_of(data, pandas)
+        if isinstance(data, Mapping):
+            data = {str(name): column for name, column in data.items()}
+            if len({np.size(column) for column in data.values()}) > 1:
+                return concatenate(read_array(_array(values), name, spec) for name, values in data.items())
+        elif not hasattr(data, "schema"):
+            array = _array(data)
+            if not array.dtype.names:
+                return read_array(array, "series", spec)
+            data = {name: array[name] for name in array.dtype.names}
+        return read_table(from_arrow(data.collect() if hasattr(data, "collect") else data, "series"), spec)
+
+
+def _array(data: Any) -> Any:
+    if np.ma.isMaskedArray(data):
+        return data.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(data)
+        return array.astype(float) if array.dtype == object else array
+    except (TypeError, ValueError):
+        raise InputError("it is neither a table nor an array of numbers") from None
+
+
+def _columns_of(frame: Any, pandas: Any) -> dict[str, Any]:
+    """A frame's columns, after those of its index that do more than number the rows."""
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    kept = [(level.name or "index", level) for level in levels if level.name or level.dtype.kind not in "iu"]
+    named = [*kept, *frame.items()]
+    names = distinct(
+        ["/".join(map(str, name)) if isinstance(name, tuple) else str(name) for name, _ in named]
+    )
+    columns = (pandas.Series(column) for _, column in named)
+    return {
+        name: column.dt.start_time if isinstance(column.dtype, pandas.PeriodDtype) else column
+        for name, column in zip(names, columns, strict=True)
+    }

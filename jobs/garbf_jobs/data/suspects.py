@@ -1,0 +1,53 @@
+"""Points out numbers that are likely to be codes for a missing value."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garbf_jobs.data.cells import listing
+from garbf_jobs.data.dataset import Dataset
+from garbf_jobs.data.spill import chunks
+
+_NINES = [
+    sign * (10.0**digits - 1) / scale for sign in (1, -1) for digits in range(2, 9) for scale in (1, 10, 100)
+]
+_CODES = np.array([*_NINES, -1, -9, -100, -200, -1000, -10_000, -32_768, 32_767, 65_535, 1e20, 1e30, -1e30])
+
+
+def suspect_codes(dataset: Dataset) -> list[str]:
+    """A note for each round number that is a series' extreme, and lies well apart from its other values."""
+    found: dict[float, list[str]] = {}
+    for index in _with_round_extremes(dataset):
+        for code in _outlying_codes(dataset[index]):
+            found.setdefault(code, []).append(dataset.names[index])
+    return [
+        f"{code:.10g} looks like a code for a missing value in {listing(names, 3)}. "
+        f"If it is, set missing = [{code:.10g}]."
+        for code, names in found.items()
+    ]
+
+
+def _with_round_extremes(dataset: Dataset) -> NDArray[np.intp]:
+    offsets, values = dataset.offsets, dataset.values
+    low, high = np.full((2, len(dataset)), np.nan)
+    for rows in chunks(len(values), values):
+        series = slice(np.searchsorted(offsets, rows.start, "right") - 1, np.searchsorted(offsets, rows.stop))
+        starts = np.maximum(offsets[series] - rows.start, 0)
+        low[series] = np.fmin(low[series], np.fmin.reduceat(values[rows], starts))
+        high[series] = np.fmax(high[series], np.fmax.reduceat(values[rows], starts))
+    return np.flatnonzero(np.isin(low, _CODES) | np.isin(high, _CODES))[:1000]
+
+
+def _outlying_codes(series: NDArray[np.float64]) -> list[float]:
+    for rows in chunks(len(series), series):
+        levels, counts = np.unique(series[rows][np.isfinite(series[rows])], return_counts=True)
+        if len(levels) < 4:
+            continue
+        codes = []
+        for end, beside, far in (0, 1, -1), (-1, -2, 0):
+            apart = abs(levels[end] - levels[beside]) > abs(levels[beside] - levels[far])
+            alone_below_zero = levels[end] < 0 <= levels[beside] and counts[end] > 2 * counts[beside]
+            if levels[end] in _CODES and (apart or alone_below_zero):
+                codes.append(float(levels[end]))
+        if codes:
+            return codes
+    return []

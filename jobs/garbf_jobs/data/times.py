@@ -1,0 +1,272 @@
+"""Finds the columns that give a row's time, and turns them into ticks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from garbf.errors import InputError
+from garbf_jobs.data.cells import MONTHS, CellError, Kind, listing, words
+from garbf_jobs.data.dataset import DAY, TICKS
+from garbf_jobs.data.dates import choose_dates, clock_ticks, each_distinct
+from garbf_jobs.data.numbers import Numbers
+from garbf_jobs.data.spec import DataSpec
+from garbf_jobs.data.table import Table, flat, is_text
+
+Ticks = NDArray[np.int64]
+
+_PARTS = {
+    "year": ("year", "yr", "yyyy", "yy", "jahr"),
+    "month": ("month", "mo", "mon", "mm", "monat"),
+    "quarter": ("quarter", "qtr"),
+    "day": ("day", "dy", "dd", "tag", "doy"),
+    "hour": ("hour", "hr", "hh"),
+    "minute": ("minute", "mn"),
+    "second": ("second", "ss"),
+}
+_PART_NAMED = {name: part for part, names in _PARTS.items() for name in names}
+_PART_TICKS = {"day": DAY, "hour": 3600 * TICKS, "minute": 60 * TICKS, "second": TICKS}
+_DATE_WORDS = {"ds", "date", "datetime", "timestamp", "datum", "fecha", "yyyymmdd", "yyyymm"}
+_TIME_WORDS = {"time", "t", "ts", "epoch", "step", "timestep", "period", "week", "seconds", "zeit", "tick"}
+_SPREADSHEET_EPOCH = 25_569  # the serial number of 1 January 1970
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How to get the ticks of a table's rows."""
+
+    columns: list[str]
+    read: Callable[[pa.RecordBatch], Ticks]
+    dated: bool = True
+    zone: str = ""  # set if the ticks are instants
+
+
+def calendar_part(name: str) -> str | None:
+    return _PART_NAMED.get(" ".join(words(name)))
+
+
+def find_time_columns(table: Table, taken: Sequence[str], numbers: Numbers) -> list[str]:
+    kinds = {name: kind for name, kind in table.kinds.items() if name not in taken}
+    parts = {part: name for name in reversed(kinds) if (part := calendar_part(name))}
+    if dates := [name for name, kind in kinds.items() if kind is Kind.DATE]:
+        main = max(dates, key=lambda name: (not _is_clock(table, name), _is_named(name, _DATE_WORDS)))
+        clocks = [name for name in kinds if name != main and _is_clock(table, name)][:1]
+        if any(":" in cell and "00:00:00" not in cell for cell in table.cells(main)):
+            return [main]
+        return [main, *(clocks or [parts[part] for part in ("hour", "minute") if part in parts])]
+    if "year" in parts and len(parts) > 1:
+        return [
+            parts[part] for part in _PARTS if part in parts and (part != "quarter" or "month" not in parts)
+        ]
+    for name, kind in kinds.items():
+        surely = _is_named(name, _DATE_WORDS)
+        if kind is Kind.NUMBER and (surely or name in parts.values() or _is_named(name, _TIME_WORDS)):
+            values = numbers.column(table.sample[name])
+            if _advances(values, loosely=name != "T") and (name not in parts.values() or not _cycles(values)):
+                return [name, *[name for name in kinds if _is_clock(table, name)][:1]]
+            if surely:
+                return [name]
+        elif surely and kind is not Kind.CLOCK and words(name)[-1] in _DATE_WORDS:
+            if kind is Kind.TEXT:
+                return [name]
+            table.notes.append(f"The column {name!r} is empty, so rows are taken in order.")
+    return _unnamed_calendar(table, numbers)
+
+
+def choose_timing(table: Table, columns: list[str], numbers: Numbers, spec: DataSpec) -> Timing:
+    main, rest = columns[0], columns[1:]
+    stored = flat(table.sample[main]).type
+    dated, zone = True, ""
+    read: Callable[[pa.RecordBatch], Ticks]
+    if pa.types.is_timestamp(stored) or pa.types.is_date(stored):
+        zone, read = getattr(stored, "tz", None) or "", lambda batch: _stored_ticks(batch[main])
+    elif table.kinds[main] is Kind.NUMBER and not spec.date_format:
+        values = numbers.column(table.sample[main])
+        if rest and np.nanmax(values) < 10_000:
+            read, rest = partial(_calendar_ticks, _name_parts(columns, list(_PARTS)), numbers), []
+        else:
+            meaning, convert = _number_meaning(main, values)
+            dated, zone = bool(meaning), "UTC" if "1970" in meaning else ""
+            table.notes += [f"The numbers in {main!r} are read as {meaning}."] if meaning else []
+            read = lambda batch: convert(_finite(numbers, batch[main]))  # noqa: E731
+    else:
+        whole_cell = spec.date_format and (" " in spec.date_format or table.kinds[main] is Kind.NUMBER)
+        joined, rest = (columns, []) if whole_cell else ([main], rest)
+
+        def text(batch: pa.RecordBatch) -> pa.Array:
+            cells = [flat(batch[name]).cast(pa.string()) for name in joined]
+            return pc.binary_join_element_wise(*cells, " ") if cells[1:] else cells[0]
+
+        if not len(sample := text(table.sample).drop_null()):
+            raise InputError(f"the time column {main!r} is empty")
+        whole = partial(table.scan, joined, lambda batch: text(batch).drop_null())
+        dates = choose_dates(sample, whole, spec.date_format, bool(rest), table.notes)
+        zone, read = "UTC" if dates.zoned else "", lambda batch: dates.read(text(batch))
+    added = _name_parts(rest, ["hour", "minute", "second"])
+
+    def ticks(batch: pa.RecordBatch) -> Ticks:
+        for name in columns:
+            if batch[name].null_count:
+                raise _no_time(pc.index(batch[name].is_null(), True).as_py())
+        total = read(batch)
+        for part, name in added.items():
+            if table.kinds[name] is Kind.NUMBER:
+                total = total + _time_of_day(_finite(numbers, batch[name]), part, name)
+            else:
+                total = total + each_distinct(flat(batch[name]).cast(pa.string()), clock_ticks)
+        return total
+
+    return Timing(columns, ticks, dated, zone)
+
+
+def month_ticks(years: NDArray[np.float64], months: NDArray[np.float64] | NDArray[np.int64] | int) -> Ticks:
+    return ((years - 1970) * 12 + months - 1).astype(np.int64).astype("M8[M]").astype("M8[us]").view(np.int64)
+
+
+def _is_named(name: str, vocabulary: set[str]) -> bool:
+    return bool(vocabulary.intersection(words(name)))
+
+
+def _is_clock(table: Table, name: str) -> bool:
+    """18.00.00 looks like a date as well."""
+    if table.kinds[name] is Kind.DATE and is_text(table.sample[name].type):
+        return all(cell.count(".") == 2 and len(cell) <= 8 for cell in table.cells(name)) and (
+            not _is_named(name, _DATE_WORDS)
+        )
+    return table.kinds[name] is Kind.CLOCK
+
+
+def _advances(values: NDArray[np.float64], loosely: bool) -> bool:
+    """Whether numbers run one way, or are a shuffled count, as times do and measurements do not."""
+    steps = np.diff(values)
+    if min(np.mean(steps > 0), np.mean(steps < 0)) <= (0.1 if loosely else 0) if len(steps) else True:
+        return True
+    levels, counts = np.unique(values, return_counts=True)
+    return loosely and len(np.unique(np.diff(levels))) <= 2 and np.ptp(counts) <= 1
+
+
+def _cycles(values: NDArray[np.float64]) -> bool:
+    """Whether a lone month or hour comes round again, and so cannot order the rows."""
+    return bool(np.nanmax(values) <= 60 and (np.diff(values) < 0).any() and (np.diff(values) > 0).any())
+
+
+def _unnamed_calendar(table: Table, numbers: Numbers) -> list[str]:
+    """Leading columns with no names that count years, months and perhaps days and hours."""
+    found: list[str] = []
+    seen = np.zeros(len(table.sample))
+    for name, (low, high) in zip(table.names, [(1000, 2200), (1, 12), (1, 31), (0, 24)], strict=False):
+        if name not in table.unnamed or table.kinds[name] is not Kind.NUMBER:
+            break
+        values = numbers.column(table.sample[name])
+        seen = 100 * seen + values
+        if not np.all((low <= values) & (values <= high) & (values % 1 == 0)) or (np.diff(seen) < 0).any():
+            break
+        found.append(name)
+        if (np.diff(seen) > 0).all():
+            yearly = (np.diff(seen) == 1).all() and len(seen) > 2
+            return found if len(found) < len(table.names) and (len(found) > 1 or yearly) else []
+    return []
+
+
+def _name_parts(columns: list[str], order: list[str]) -> dict[str, str]:
+    """Which part of the time each column is: by its name, or else by its place."""
+    order = [part for part in order if part != "quarter"]
+    if len(columns) > len(order):
+        raise InputError(f"the columns {listing(columns)} do not make up a time. Name fewer in `time`")
+    return {calendar_part(name) or part: name for name, part in zip(columns, order, strict=False)}
+
+
+def _calendar_ticks(parts: dict[str, str], numbers: Numbers, batch: pa.RecordBatch) -> Ticks:
+    def month_number(text: str) -> int:
+        name = text.strip().lower()[:3]
+        return MONTHS.index(name) + 1 if name in MONTHS else int(float(name.lstrip("qm")))
+
+    def part(name: str, low: int, high: int) -> NDArray[np.float64]:
+        cells = flat(batch[parts[name]])
+        worded = name in ("month", "quarter") and is_text(cells.type)
+        values = each_distinct(cells, month_number).astype(float) if worded else _finite(numbers, cells)
+        if (outside := (values < low) | (values > high)).any():
+            raise CellError(f"{values[outside][0]:g} is no {name}. Check `time`", int(outside.argmax()))
+        return values
+
+    if "year" not in parts:
+        raise InputError("a time in several columns needs a year or a date. Check `time`")
+    months = part("month", 1, 12) if "month" in parts else 1
+    ticks = month_ticks(
+        part("year", 1, 9999), 3 * part("quarter", 1, 4) - 2 if "quarter" in parts else months
+    )
+    if "day" in parts:
+        ticks += (part("day", 1, 31 if "month" in parts else 366).astype(np.int64) - 1) * DAY
+    for name in parts.keys() & {"hour", "minute", "second"}:
+        ticks += np.rint(part(name, 0, 60) * _PART_TICKS[name]).astype(np.int64)
+    return ticks
+
+
+def _time_of_day(values: NDArray[np.float64], part: str, name: str) -> Ticks:
+    """A spreadsheet keeps a time of day as a share of the day."""
+    share = not calendar_part(name) and values.max() < 1
+    return np.rint(values * (86_400 if share else _PART_TICKS[part] // TICKS)).astype(np.int64) * TICKS
+
+
+def _number_meaning(name: str, sample: NDArray[np.float64]) -> tuple[str, Callable[..., Ticks]]:
+    """What kind of date the numbers of a time column are, if any, and how they become ticks."""
+    sample = sample[np.isfinite(sample)]
+    low, high, whole = sample.min(), sample.max(), not (sample % 1).any()
+
+    def digits(values: NDArray[np.float64], places: int) -> Ticks:
+        """Numbers such as 202401, 20240131 and 202401311830, which have `places` digits."""
+        text = pa.array(values.astype(np.int64)).cast(pa.string())
+        layout = "%Y%m%d%H%M%S"[: places - 2]
+        moments = pc.strptime(text, layout, "us", error_is_null=True)
+        if moments.null_count:
+            index = pc.index(moments.is_null(), True).as_py()
+            raise CellError(f"{text[index]} is not a date like the others", index)
+        return _stored_ticks(moments)
+
+    places = len(str(int(high)))
+    if whole and places in (6, 8, 10, 12, 14) and 1800 <= low // 10 ** (places - 4) <= 2100:
+        try:
+            digits(sample, places)
+            return "YYYYMMDDhhmmss"[:places], partial(digits, places=places)
+        except CellError:
+            pass
+    yearly = calendar_part(name) == "year" or name.startswith("column ") or _is_named(name, {"date", "ds"})
+    if whole and yearly and low >= 1000 and high <= 2200:
+        return "years", lambda values: month_ticks(values, 1)
+    if low >= 10_000 and high <= 80_000 and _is_named(name, _DATE_WORDS) and (not whole or low > 20_000):
+        return "spreadsheet dates", lambda days: _scaled((days - _SPREADSHEET_EPOCH) * 86_400, 1) * TICKS
+    for unit, per_second in (
+        ("seconds", 1),
+        ("milliseconds", 1e3),
+        ("microseconds", 1e6),
+        ("nanoseconds", 1e9),
+    ):
+        if 1e8 <= low / per_second < 1e10:
+            return f"{unit} since 1970", partial(_scaled, factor=TICKS / per_second)
+    return "", partial(_scaled, factor=TICKS)
+
+
+def _scaled(values: NDArray[np.float64], factor: float) -> Ticks:
+    if (huge := np.abs(values) * factor > 4e18).any():
+        raise CellError(f"the time {values[huge][0]:g} is too large. Set time = []", int(huge.argmax()))
+    return np.rint(values * factor).astype(np.int64)
+
+
+def _stored_ticks(cells: pa.Array) -> Ticks:
+    moments = flat(cells).cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False)
+    return np.asarray(moments.view(pa.int64()))
+
+
+def _finite(numbers: Numbers, cells: pa.Array) -> NDArray[np.float64]:
+    values = numbers.column(cells)
+    if not (finite := np.isfinite(values)).all():
+        raise _no_time(int(finite.argmin()))
+    return values
+
+
+def _no_time(index: int) -> CellError:
+    return CellError("it has no time. Fill it in, or set time = [] to take rows in order", index)
