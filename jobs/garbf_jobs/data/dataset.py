@@ -1,7 +1,7 @@
 """Many series as one flat array with offsets."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
@@ -66,6 +66,20 @@ class Dataset:
     @property
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
+
+    def gaps(self) -> NDArray[np.int64]:
+        """How many samples of each series are NaN or infinite."""
+        counts = np.zeros(len(self), np.int64)
+        for series, starts, values in self.pieces():
+            counts[series] += np.add.reduceat(~np.isfinite(values), starts)
+        return counts
+
+    def pieces(self) -> Iterator[tuple[slice, NDArray[np.int64], NDArray[np.float64]]]:
+        """The values in chunks, each after the series that it meets and where in it they start."""
+        for rows in chunks(len(self.values), self.values):
+            first = np.searchsorted(self.offsets, rows.start, "right") - 1
+            series = slice(first, np.searchsorted(self.offsets, rows.stop))
+            yield series, np.maximum(self.offsets[series] - rows.start, 0), self.values[rows]
 
 
 def untimed(

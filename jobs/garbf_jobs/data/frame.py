@@ -141,7 +141,7 @@ def _first_row(lines: list[str], delimiter: str, kinds: list[Kind], body: list[l
             if start is not None and full and row not in above and _rows_follow(lines[at:], seen):
                 start, seen = None, 0
             above.append(row)
-        elif start is not None or fitting or len(kinds) == 1 or above:
+        elif start is not None or fitting or len(kinds) == 1 or (above and set(row) != {"-"}):
             start = at if start is None else start
             seen += 1
             if seen > 30 or seen * len(kinds) > _SAMPLE_CELLS:

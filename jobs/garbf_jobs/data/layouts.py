@@ -154,9 +154,9 @@ def _along_rows(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
 def _over_months(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
     months = _month_columns(table)
     others = [name for name in table.names if name not in months]
-    ids = [name for name in others if table.kinds[name] is Kind.TEXT]
+    ids = [name for name in others if table.kinds[name] is Kind.TEXT and name in table.names[:-12]]
     ids = ids if spec.id is None else table.find("id", spec.id)
-    years = [name for name in others if re.fullmatch(r"[12]\d{3}", "".join(table.cells(name)[:1]))]
+    years = [name for name in others if re.fullmatch(r"[12]\d{3}([.,]0*)?", "".join(table.cells(name)[:1]))]
     years = table.find("time", spec.time or ()) or years
     if len(months) != 12 and years:
         months = table.names[table.names.index(years[0]) + 1 :][:12]
@@ -206,7 +206,10 @@ def _step_columns(table: Table) -> list[str]:
         return free
     named = [name for name in free if name not in table.unnamed]
     numbered = [name for name in named if re.search(r"\d", name)]
-    return numbered if len(numbered) >= max(len(named) - 3, 4) else named
+    if len(numbered) < max(len(named) - 3, 4):
+        return named
+    places = [int(re.findall(r"\d+", name)[-1]) for name in numbered]
+    return numbered[::-1] if places == sorted(places, reverse=True) else numbered
 
 
 def _dated_names(names: list[str]) -> list[str]:

@@ -132,7 +132,7 @@ def _unfit(table: Table, name: str, times: list[str], numbers: Numbers, several:
         )
     except InputError:
         return None
-    whole = bool((values % 1 == 0).all())
+    whole = bool((np.floor(values) == values).all())
     if year is not None and not whole and (np.floor(values) == year).all():
         return "the date again, in years"
     if whole and times and calendar_part(name):

@@ -27,13 +27,10 @@ def suspect_codes(dataset: Dataset) -> list[str]:
 
 
 def _with_round_extremes(dataset: Dataset) -> NDArray[np.intp]:
-    offsets, values = dataset.offsets, dataset.values
     low, high = np.full((2, len(dataset)), np.nan)
-    for rows in chunks(len(values), values):
-        series = slice(np.searchsorted(offsets, rows.start, "right") - 1, np.searchsorted(offsets, rows.stop))
-        starts = np.maximum(offsets[series] - rows.start, 0)
-        low[series] = np.fmin(low[series], np.fmin.reduceat(values[rows], starts))
-        high[series] = np.fmax(high[series], np.fmax.reduceat(values[rows], starts))
+    for series, starts, values in dataset.pieces():
+        low[series] = np.fmin(low[series], np.fmin.reduceat(values, starts))
+        high[series] = np.fmax(high[series], np.fmax.reduceat(values, starts))
     return np.flatnonzero(np.isin(low, _CODES) | np.isin(high, _CODES))[:1000]
 
 

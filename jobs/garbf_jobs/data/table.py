@@ -1,24 +1,24 @@
 """A table that is read in pieces, whatever it is stored in."""
 
-import os
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property, partial
+from itertools import chain
 from typing import TypeVar
 
 import pyarrow as pa
 
 from garbf.errors import InputError
+from garbf_cluster.spec import usable_cores
 from garbf_jobs.data.cells import CellError, Kind, listing, usual_kind
 from garbf_jobs.data.dataset import distinct
 from garbf_jobs.data.spill import CHUNK
+from garbf_jobs.threads import in_order
 
 MAX_COLUMNS = 100_000
 SAMPLE_ROWS = 2000
-_THREADS = min(os.cpu_count() or 1, 8)
+_THREADS = min(usable_cores(), 8)
 
 T = TypeVar("T")
 Piece = Callable[[], pa.RecordBatch]
@@ -75,21 +75,12 @@ class Table:
             return [(len(batch), convert(batch))] if len(batch) else []
 
         rows = 0
-        pending: deque[Future[list[tuple[int, T]]]] = deque()
-        with ThreadPoolExecutor(_THREADS) as threads:
-            pieces = self.pieces(columns)
-            while True:
-                while len(pending) <= _THREADS and (piece := next(pieces, None)):
-                    pending.append(threads.submit(work, piece))
-                if not pending:
-                    return
-                try:
-                    done = pending.popleft().result()
-                except CellError as error:
-                    raise InputError(f"data row {rows + error.index + 1:,}: {error}") from None
-                for count, result in done:
-                    rows += count
-                    yield result
+        try:
+            for count, result in chain.from_iterable(in_order(work, self.pieces(columns), _THREADS)):
+                rows += count
+                yield result
+        except CellError as error:
+            raise InputError(f"data row {rows + error.index + 1:,}: {error}") from None
 
     def _kind(self, name: str) -> Kind:
         stored = flat(self.sample[name]).type

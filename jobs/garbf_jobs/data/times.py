@@ -163,7 +163,10 @@ def _unnamed_calendar(table: Table, numbers: Numbers) -> list[str]:
             break
         values = numbers.column(table.sample[name])
         seen = 100 * seen + values
-        if not np.all((low <= values) & (values <= high) & (values % 1 == 0)) or (np.diff(seen) < 0).any():
+        if (
+            not np.all((low <= values) & (values <= high) & (np.floor(values) == values))
+            or (np.diff(seen) < 0).any()
+        ):
             break
         found.append(name)
         if (np.diff(seen) > 0).all():

@@ -14,6 +14,7 @@ from garbf_jobs.data.cells import listing
 
 MAX_EXPANSION = 500
 _FREE_BYTES = 64 << 20  # any file may unpack to this much
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -43,17 +44,16 @@ def unpack(path: Path, target: Path) -> Path:
 
 def as_utf8(path: Path, target: Path, encoding: str | None) -> tuple[Path, list[str]]:
     """The file in UTF-8, and a note if its encoding was a guess."""
-    notes = []
-    if encoding is None:
+    notes, head = [], head_of(path, 1 << 18)
+    if encoding is None and "\ufffd" not in head.decode(errors="replace")[:-1] and b"\0" not in head[:2]:
+        encoding = "utf-8"  # a detector can take good UTF-8 for something else
+    elif encoding is None:
         from charset_normalizer import from_bytes
 
-        head = head_of(path, 1 << 18)
-        whole_lines = head if len(head) < 1 << 18 or b"\0" in head else head[: head.rfind(b"\n")]
-        if not (match := from_bytes(whole_lines, preemptive_behaviour=False).best()):
+        if not (match := from_bytes(head, cp_isolation=_ENCODINGS).best()):
             raise InputError("it is neither text nor in a known format. If it is text, set `encoding`")
-        encoding = "utf-8" if match.encoding == "ascii" else match.encoding
-        if not encoding.startswith("utf"):
-            notes.append(f"The encoding looks like {encoding}. If names are garbled, set `encoding`.")
+        encoding = match.encoding
+        notes.append(f"The encoding looks like {encoding}. If names are garbled, set `encoding`.")
     if codecs.lookup(encoding).name == "utf-8":
         return path, notes
     with path.open("rb") as raw, target.open("w", encoding="utf-8", newline="") as copy:

@@ -1,0 +1,50 @@
+"""`garbf forecast`: the next values of every series in a file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from garbf.errors import InputError
+from garbf_jobs.data_flags import Files, read, spec_of, with_data_flags
+
+app = typer.Typer()
+
+
+@app.command()
+@with_data_flags
+def forecast(
+    files: Files,
+    steps: Annotated[int, typer.Option(min=1, max=100_000, help="How many values to forecast.")],
+    out: Annotated[Path | None, typer.Option(dir_okay=False, help="A CSV or Parquet file to write.")] = None,
+    model: Annotated[str, typer.Option(help="The kind of model.")] = "auto",
+    param: Annotated[list[str] | None, typer.Option(help="A parameter of the model, as name=value.")] = None,
+    coverage: Annotated[float, typer.Option(help="The share of outcomes that intervals should hold.")] = 0.9,
+    workers: Annotated[int | None, typer.Option(min=1, help="Threads; one a core by default.")] = None,
+    **flags: Any,
+) -> None:
+    """Forecast the next values of every series in a file, with times and intervals."""
+    import garbf
+    from garbf_cluster.spec import usable_cores
+    from garbf_jobs import forecast
+
+    if not 0 < coverage < 1:
+        raise InputError(f"--coverage is {coverage:g}; give a share between 0 and 1, such as 0.9")
+    if out and out.suffix.lower() in (".xlsx", ".json", ".npy", ".arrow", ".feather", ".gz"):
+        raise InputError(f"--out writes CSV or Parquet, not {out.suffix}")
+    if out and out.is_file() and any(Path(file).exists() and out.samefile(file) for file in files):
+        raise InputError(f"--out would overwrite the data in {out}")
+    chosen = garbf.create(model, **dict(map(_parameter, param or ())))
+    dataset = read(spec_of(files, flags))
+    forecast.write(forecast.forecast(dataset, chosen, steps, coverage, workers or usable_cores()), out)
+
+
+def _parameter(setting: str) -> tuple[str, Any]:
+    name, equals, value = setting.partition("=")
+    if not equals:
+        raise InputError(f"--param {setting} has no value; write it as name=value")
+    try:
+        return name.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name.strip(), value

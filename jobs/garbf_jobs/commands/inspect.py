@@ -1,0 +1,25 @@
+"""`garbf inspect`: say how files are read."""
+
+from typing import Annotated, Any
+
+import typer
+
+from garbf_jobs.data_flags import Files, read, spec_of, with_data_flags
+
+app = typer.Typer()
+
+
+@app.command()
+@with_data_flags
+def inspect(
+    files: Files,
+    limit: Annotated[int, typer.Option(min=0, help="Series to list in the table.")] = 50,
+    as_json: Annotated[bool, typer.Option("--json", help="Describe every series, as JSON.")] = False,
+    **flags: Any,
+) -> None:
+    """Say what was understood of a data file: series, lengths, step, gaps, repeats and what was left out."""
+    from garbf_jobs.data import summary
+
+    notes: list[str] = []
+    dataset = read(spec_of(files, flags), notes.append)
+    print(summary.as_json(dataset) if as_json else "\n".join([*summary.as_lines(dataset, limit), *notes]))

@@ -1,0 +1,81 @@
+"""Describes a data set, for people and for programs."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from garbf_jobs.data.dataset import DAY, TICKS, Dataset, Pace
+
+_UNITS = {"week": 7 * DAY, "day": DAY, "hour": 3600 * TICKS, "minute": 60 * TICKS, "second": TICKS}
+
+
+def as_json(dataset: Dataset) -> str:
+    series = _describe(dataset, len(dataset), dataset.gaps())
+    whole = {"series": series, "covariates": dataset.covariates, "notes": dataset.notes}
+    return orjson.dumps(whole, option=orjson.OPT_INDENT_2).decode()
+
+
+def as_lines(dataset: Dataset, limit: int) -> list[str]:
+    gaps = dataset.gaps()
+    lines = [f"{len(dataset):,} series, {dataset.offsets[-1]:,} samples, {gaps.sum():,} of them gaps"]
+    if dataset.covariates:
+        lines.append(f"covariates: {', '.join(map(_cell, dataset.covariates))}")
+    rows = _describe(dataset, limit, gaps)
+    keys = [key for key in (rows[0] if rows else ()) if any(row[key] is not None for row in rows)]
+    cells = [keys, *([_cell(row[key]) for key in keys] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)]
+    return [*lines, f"and {len(dataset) - limit:,} more"] if len(dataset) > limit else lines
+
+
+def _describe(dataset: Dataset, limit: int, gaps: NDArray[np.int64]) -> list[dict[str, Any]]:
+    rows = []
+    for index, (name, axis) in enumerate(zip(dataset.names[:limit], dataset.axes, strict=False)):
+        values, timed = dataset[index], axis["pace"] != Pace.NONE
+        rows.append(
+            {
+                "series": name,
+                "rows": len(values) - int(axis["absent"]),
+                "length": len(values),
+                "gaps": int(gaps[index]),
+                "repeats": int(axis["repeats"]) if timed else None,
+                "step": _step(axis) if timed else None,
+                "start": _moment(int(axis["first"]), axis) if timed else None,
+                "end": _moment(int(axis["last"]), axis) if timed else None,
+                "first": float(values[0]),
+                "last": float(values[-1]),
+            }
+        )
+    return rows
+
+
+def _step(axis: Any) -> str:
+    step = int(axis["step"])
+    if axis["pace"] == Pace.OPEN_DAYS:
+        return "1 open day"
+    if axis["pace"] == Pace.IRREGULAR:
+        return "irregular"
+    if not axis["dated"]:
+        return f"{step / TICKS:.10g}"
+    units = {"year": 12, "month": 1} if axis["pace"] == Pace.MONTHS else _UNITS
+    unit = next((unit for unit, size in units.items() if step % size == 0), "second")
+    return f"{step / units[unit]:g} {unit}{'' if step == units[unit] else 's'}"
+
+
+def _moment(tick: int, axis: Any) -> str:
+    if not axis["dated"]:
+        return f"{tick / TICKS:.15g}"
+    if not axis["zone"]:
+        return str(np.datetime64(tick, "us")).replace("T", " ").removesuffix(".000000")
+    zone = UTC if axis["zone"][0] in "+-" else ZoneInfo(axis["zone"])
+    return str((datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=tick)).astimezone(zone))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return value if value.isprintable() else repr(value)
+    return "" if value is None else "gap" if value != value else f"{value:.10g}"
