@@ -22,12 +22,18 @@ from garbf_jobs.data.table import Piece, Table
 _PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)(\b|_)", re.I)
 
 
-def read_files(spec: DataSpec, folder: Path) -> Dataset:
-    patterns = [spec.path] if isinstance(spec.path, str) else spec.path or ()
+def find_files(spec: DataSpec, folder: Path, notes: list[str] | None = None) -> list[Path]:
+    """Every file that `load` would read. What a folder holds besides is added to `notes`."""
+    patterns = [spec.path] if isinstance(spec.path, str) else spec.path
     if not patterns:
         raise InputError("[data] needs a `path` or a `generator`")
+    found = (_find(pattern, folder, [] if notes is None else notes) for pattern in patterns)
+    return list(dict.fromkeys(path for paths in found for path in paths))
+
+
+def read_files(spec: DataSpec, folder: Path) -> Dataset:
     notes: list[str] = []
-    paths = list(dict.fromkeys(path for pattern in patterns for path in _find(pattern, folder, notes)))
+    paths = find_files(spec, folder, notes)
     titles = _titles(paths)
     with tempfile.TemporaryDirectory(prefix="garbf-", dir=disk_folder()) as scratch:
 

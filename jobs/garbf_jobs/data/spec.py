@@ -11,7 +11,7 @@ MAX_GENERATED = 1_000_000_000
 
 
 def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
 # A column is given by its name, or by its position counted from 1. One may stand for a list of one.
