@@ -16,6 +16,7 @@ from garbf_jobs.data.order import put_in_order
 from garbf_jobs.data.pace import Holes, find_paces
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.spill import CHUNK, Spill, chunks
+from garbf_jobs.threads import in_order
 
 
 def arrange(
@@ -48,19 +49,26 @@ def _lay_out(
     total = size + int(holes.sizes.sum())
     if width == 1 and source is None and total == size:
         return table[:, 0], np.empty((size, 0))
-    values, inputs, done = Spill(np.float64), Spill(np.float64), 0
-    length = max(CHUNK * (2 if source is None else 8) // width, 512)
-    for rows in chunks(size, table, source, length=length):
+
+    def columns(rows: slice) -> NDArray[np.float64]:
         part = table[rows] if source is None else table.take(source[rows], axis=0)
         first, end = np.searchsorted(holes.rows, [rows.start, rows.stop])
-        if first < end:
-            places = np.repeat(holes.rows[first:end] - rows.start, holes.sizes[first:end])
-            part = np.insert(part, places, np.nan, axis=0)
+        if first == end:
+            return np.ascontiguousarray(part.T)
+        absent = np.repeat(holes.rows[first:end] - rows.start, holes.sizes[first:end])
+        present = np.ones(len(part) + len(absent), bool)
+        present[absent + np.arange(len(absent))] = False
+        filled = np.full((width, len(present)), np.nan)
+        for column in range(width):
+            filled[column][present] = part[:, column]
+        return filled
+
+    values, inputs, done = Spill(np.float64), Spill(np.float64), 0
+    for part in in_order(columns, chunks(size, table, source, length=max(2 * CHUNK // width, 512))):
         for target in range(targets):
-            values.put(target * total + done, part[:, target])
-            if width > targets:
-                inputs.put((target * total + done) * (width - targets), part[:, targets:])
-        done += len(part)
+            values.put(target * total + done, part[target])
+            inputs.put((target * total + done) * (width - targets), part[targets:].T)
+        done += part.shape[1]
     return values.finish(), inputs.finish().reshape(targets * total, width - targets)
 
 

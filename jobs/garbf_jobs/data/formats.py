@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from garbf.errors import InputError
 from garbf_jobs.data.arrays import read_array, read_audio
+from garbf_jobs.data.cells import CellError
 from garbf_jobs.data.dataset import Dataset
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.spill import CHUNK, map_npy
@@ -89,6 +90,8 @@ def naming(source: str) -> Iterator[None]:
     """Reports what is wrong with a source, in our words or a library's, under its name."""
     try:
         yield
+    except CellError as error:  # in a table's sample, which starts at its first row
+        raise InputError(f"{source}: data row {error.index + 1:,}: {error}") from None
     except UnicodeError as error:
         raise InputError(f'{source}: {error}. Set `encoding`, as in encoding = "cp1252"') from None
     except (InputError, pa.ArrowException, zipfile.BadZipFile, csv.Error) as error:

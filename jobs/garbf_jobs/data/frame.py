@@ -96,7 +96,17 @@ def _delimiter(lines: list[str], body: list[str], spec: DataSpec) -> str:
                 return delimiter
             readable = "".join(cell for row in rows for cell in row if kind_of(cell) is not Kind.TEXT)
             merits[delimiter] = (sum(map(str.isdigit, readable)), evenness)
+            if delimiter == "," and any(_names_for(rows[-1], split(line, ",")) for line in lines[:20]):
+                break  # spaces within cells can look like a better delimiter
     return max(merits, key=merits.__getitem__, default=NO_DELIMITER)
+
+
+def _names_for(row: Row, names: Row) -> bool:
+    return (
+        len(names) == len(row) > 1
+        and all(kind_of(name) is Kind.TEXT for name in names)
+        and names[0][0] != "#"
+    )
 
 
 def _one_column(lines: list[str], body: list[str], spec: DataSpec) -> bool:
@@ -171,7 +181,7 @@ def _numbered_header(row: Row, kinds: list[Kind], body: list[list[str]]) -> bool
             and (len(numbers) > 3 or not cells[0].isdecimal() or all("." in r[0] for r in body if r[0]))
         )
 
-    return counts(row) and not counts(body[-1])
+    return counts(row) and not all(map(counts, body[-5:]))
 
 
 def _could_name(row: Row, filled: int, width: int, delimiter: str) -> bool:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from garbf.errors import InputError
 from garbf_jobs.data.dataset import offsets_of
 from garbf_jobs.data.knots import Integers, Knots, bends
-from garbf_jobs.data.spill import Spill, chunks
+from garbf_jobs.data.spill import Spill
 from garbf_jobs.data.table import flat
 
 
@@ -24,6 +24,13 @@ class Owners(NamedTuple):
     codes: NDArray[np.int32]
     starts: Integers
 
+    def of_rows(self, size: int) -> NDArray[np.int32]:
+        return (
+            self.codes
+            if len(self.codes) == size
+            else np.repeat(self.codes, np.diff(self.starts, append=size))
+        )
+
 
 class Part(NamedTuple):
     values: NDArray[np.float64]  # [row, column]
@@ -33,17 +40,35 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """A table in file order. `codes` gives each row's label, unless each label's rows are together."""
+    """A table in runs: rows `starts[i]` to `starts[i + 1]` belong to `labels[codes[i]]`.
+
+    Each label's rows are in file order. `offsets` say where they would be if they were together.
+    """
 
     values: NDArray[np.float64]
     labels: list[str]
     offsets: Integers
-    codes: NDArray[np.int32] | None
+    codes: NDArray[np.int32]
+    starts: Integers
     knots: Knots | None
 
 
 def make_part(matrix: NDArray[np.float64], owners: Owners, ticks: Integers | None) -> Part:
+    """Labels that take turns are gathered here, while the piece is in the cache and on its own thread."""
+    if len(owners.codes) > len(owners.labels):
+        codes = owners.of_rows(len(matrix))
+        order, counts = stable_order(codes, len(owners.labels)), np.bincount(codes)
+        matrix, ticks = matrix.take(order, axis=0), None if ticks is None else ticks[order]
+        owners = Owners(owners.labels, np.arange(len(counts), dtype=np.int32), offsets_of(counts)[:-1])
     return Part(np.ascontiguousarray(matrix), owners, None if ticks is None else bends(ticks, owners.starts))
+
+
+def stable_order(codes: NDArray[np.int32], count: int) -> Integers:
+    """NumPy sorts 16 bits by radix, which is many times faster than its other stable sort."""
+    order = np.argsort(codes.astype(np.uint16), stable=True)
+    return (
+        order if count <= 1 << 16 else order[np.argsort((codes[order] >> 16).astype(np.uint16), stable=True)]
+    )
 
 
 def find_owners(batch: pa.RecordBatch, ids: Sequence[str]) -> Owners:
@@ -60,7 +85,7 @@ def find_owners(batch: pa.RecordBatch, ids: Sequence[str]) -> Owners:
         columns = [pc.binary_join_element_wise(*(pc.utf8_trim_whitespace(_spelled(c)) for c in columns), "/")]
     if pa.types.is_dictionary(columns[0].type):
         encoded = columns[0].indices.dictionary_encode("encode")
-        labels = columns[0].dictionary.take(encoded.dictionary)
+        labels = flat(columns[0].dictionary).take(encoded.dictionary)
     else:
         encoded = columns[0].dictionary_encode("encode")
         labels = encoded.dictionary
@@ -68,36 +93,28 @@ def find_owners(batch: pa.RecordBatch, ids: Sequence[str]) -> Owners:
 
 
 def gather(parts: Iterable[Part]) -> Rows:
-    values, knot_rows, knot_ticks = Spill(np.float64), Spill(np.int64), Spill(np.int64)
-    labels = _Labels()
-    counts = np.zeros(0, np.int64)
-    codes: Spill | None = None
-    size = latest = 0
+    values, codes = Spill(np.float64), Spill(np.int32)
+    starts, knot_rows, knot_ticks = Spill(np.int64), Spill(np.int64), Spill(np.int64)
+    labels, counts, size = _Labels(), np.zeros(0, np.int64), 0
     for part in parts:
         values.append(part.values)
         if part.bends:
             knot_rows.append(part.bends[0] + size)
             knot_ticks.append(part.bends[1])
         known = np.fromiter(map(labels.__getitem__, part.owners.labels), np.int32, len(part.owners.labels))
-        runs, lengths = known[part.owners.codes], np.diff(part.owners.starts, append=len(part.values))
-        if codes is None and (np.diff(runs, prepend=latest) < 0).any():
-            codes, offsets = Spill(np.int32), offsets_of(counts)
-            for rows in chunks(size):
-                codes.append(np.searchsorted(offsets, np.arange(rows.start, rows.stop), "right") - 1)
-        if codes is not None:
-            codes.append(runs if len(runs) == len(part.values) else np.repeat(runs, lengths))
+        codes.append(runs := known[part.owners.codes])
+        starts.append(part.owners.starts + size)
         if len(counts) < len(labels.spellings):
             counts = np.pad(counts, (0, len(labels.spellings)))
-        np.add.at(counts, runs, lengths)
-        size, latest = size + len(part.values), runs[-1]
+        np.add.at(counts, runs, np.diff(part.owners.starts, append=len(part.values)))
+        size += len(part.values)
     if not size:
         raise InputError("it has no rows of numbers")
+    starts.append(np.array([size]))
+    knots = Knots(knot_rows.finish(), knot_ticks.finish()) if part.bends else None
+    offsets = offsets_of(counts[: len(labels.spellings)])
     return Rows(
-        values.finish().reshape(size, -1),
-        labels.spellings,
-        offsets_of(counts[: len(labels.spellings)]),
-        None if codes is None else codes.finish(),
-        Knots(knot_rows.finish(), knot_ticks.finish()) if part.bends else None,
+        values.finish().reshape(size, -1), labels.spellings, offsets, codes.finish(), starts.finish(), knots
     )
 
 

@@ -22,6 +22,13 @@ class Segments(NamedTuple):
     count: Integers  # type: ignore[assignment]
 
 
+def ranges(starts: Integers, counts: Integers) -> Integers:
+    """Many ranges, end to end."""
+    result = np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    result += np.arange(len(result))
+    return result
+
+
 def bends(ticks: Integers, kept: Integers) -> tuple[Integers, Integers]:
     """The rows at which the step changes, those at both ends and those in `kept`; and their ticks."""
     steps = np.diff(ticks)

@@ -24,15 +24,11 @@ from garbf_jobs.data.times import Timing, choose_timing, find_time_columns, mont
 def read_table(table: Table, spec: DataSpec) -> Dataset:
     numeric = [name for name, kind in table.kinds.items() if kind is Kind.NUMBER]
     numbers = choose_numbers(table, numeric, spec)
-    try:
-        layout = spec.layout or _guess_layout(table, spec)
-        if layout != "columns" and spec.covariates:
-            raise InputError("covariates need a table whose series run down its columns")
-        dataset = {"columns": _down_columns, "rows": _along_rows, "months": _over_months}[layout](
-            table, numbers, spec
-        )
-    except CellError as error:  # in the sample
-        raise InputError(f"data row {error.index + 1:,}: {error}") from None
+    layout = spec.layout or _guess_layout(table, spec)
+    if layout != "columns" and spec.covariates:
+        raise InputError("covariates need a table whose series run down its columns")
+    read = {"columns": _down_columns, "rows": _along_rows, "months": _over_months}[layout]
+    dataset = read(table, numbers, spec)
     return replace(dataset, notes=(*dict.fromkeys(table.notes), *dataset.notes))
 
 
@@ -47,7 +43,7 @@ def _guess_layout(table: Table, spec: DataSpec) -> str:
         table.cells(table.names[0])
     )
     counted = len({re.sub(r"\d+", "", name) for name in steps}) == 1
-    wide = len(steps) >= (4 if labelled else max(len(table.sample) + 1, 20))
+    wide = len(steps) >= (4 if labelled or len(table.sample) == 1 else max(len(table.sample) + 1, 20))
     timed = any(name.lower() in ("t", "time", "step", "ds") for name in table.names)
     if not timed and (_dated_names(steps) or (counted and wide)):
         table.notes.append('Each row is read as a series; if each column is one, set layout = "columns".')
@@ -134,8 +130,9 @@ def _along_rows(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
 
     def convert(batch: pa.RecordBatch) -> tuple[list[str], NDArray[np.float64]]:
         owners = find_owners(batch, ids)
-        codes = np.repeat(owners.codes, np.diff(owners.starts, append=len(batch)))
-        return [owners.labels[code].strip() for code in codes], _matrix(batch, steps, numbers)
+        return [owners.labels[code].strip() for code in owners.of_rows(len(batch))], _matrix(
+            batch, steps, numbers
+        )
 
     def parts() -> Iterator[Part]:
         for labels, matrix in table.scan(ids + steps, convert):
@@ -170,7 +167,7 @@ def _over_months(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
         if np.isnan(year).any():
             raise CellError("it has no year", int(np.isnan(year).argmax()))
         owners = find_owners(batch, ids)
-        each = owners._replace(codes=np.repeat(owners.codes, np.diff(owners.starts, append=len(batch))))
+        each = owners._replace(codes=owners.of_rows(len(batch)))
         return _melt(_matrix(batch, months, numbers), each, month_ticks(year, np.arange(1, 13)), True)
 
     return arrange(gather(table.scan([*ids, years[0], *months], convert)), [table.title], [], True, "", spec)

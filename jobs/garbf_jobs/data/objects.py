@@ -16,7 +16,9 @@ from garbf_jobs.data.spec import DataSpec
 
 def read_object(data: Any, spec: DataSpec) -> Dataset:
     with naming(f"the {type(data).__name__}"):
-        if hasattr(data, "to_frame"):  # a pandas or polars series
+        if hasattr(type(data), "collect"):  # a lazy polars frame
+            data = data.collect()
+        if hasattr(type(data), "to_frame"):  # a pandas or polars series
             data = data.to_frame("series" if data.name in (None, "") else data.name)
         if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
             data = _columns_of(data, pandas)
@@ -29,7 +31,7 @@ def read_object(data: Any, spec: DataSpec) -> Dataset:
             if not array.dtype.names:
                 return read_array(array, "series", spec)
             data = {name: array[name] for name in array.dtype.names}
-        return read_table(from_arrow(data.collect() if hasattr(data, "collect") else data, "series"), spec)
+        return read_table(from_arrow(data, "series"), spec)
 
 
 def _array(data: Any) -> Any:

@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from garbf.errors import InputError
-from garbf_jobs.data.dataset import DAY, blocks
-from garbf_jobs.data.gather import Rows
-from garbf_jobs.data.knots import Integers, Knots
-from garbf_jobs.data.pace import ranges
+from garbf_jobs.data.dataset import DAY, blocks, offsets_of
+from garbf_jobs.data.gather import Rows, stable_order
+from garbf_jobs.data.knots import Integers, Knots, ranges
 from garbf_jobs.data.spill import CHUNK, Spill, chunks, release
 
 _STRIDE = 8 * CHUNK  # passes that jump about in a mapping pay for its pages again after each release
@@ -26,18 +25,9 @@ class Order(NamedTuple):
 
 def put_in_order(rows: Rows, zone: str | None) -> Order:
     """With a `zone`, times are first taken from its wall clock to UTC."""
-    offsets, knots = rows.offsets, rows.knots
-    source = None if rows.codes is None else _group(rows.codes, offsets)
+    offsets, (source, knots) = rows.offsets, _together(rows)
     if knots is None:
         return Order(source, None, 0)
-    if source is not None:
-        spill = Spill(np.int64)
-        for part in chunks(len(source), knots.rows, knots.ticks):
-            spill.append(knots.expand(part))
-        ticks = spill.finish()
-        knots = Knots.of(
-            (ticks[source[p]] for p in chunks(len(source), source, ticks, length=_STRIDE)), offsets
-        )
     if not zone and not any((part.delta < 0).any() for part in knots.segments(offsets)):
         return Order(source, knots, 0)
     moved, unsorted = Spill(np.int64), []
@@ -59,20 +49,39 @@ def put_in_order(rows: Rows, zone: str | None) -> Order:
     return Order(moved.finish(), knots, sum(unsorted))
 
 
-def _group(codes: NDArray[np.int32], offsets: Integers) -> Integers:
-    """A stable counting sort, a chunk at a time."""
-    spill = Spill(np.int64)
-    for part in chunks(len(codes)):
+def _together(rows: Rows) -> tuple[Integers | None, Knots | None]:
+    """Moves whole runs, and their knots with them."""
+    codes, starts, knots = rows.codes, rows.starts, rows.knots
+    if not any((np.diff(codes[part.start : part.stop + 1]) < 0).any() for part in chunks(len(codes), codes)):
+        return None, knots
+    order = _counting_sort(codes, len(rows.labels))
+    source, knot_rows, knot_ticks, done = Spill(np.int64), Spill(np.int64), Spill(np.int64), 0
+    mapped = (order, starts, *((knots.rows, knots.ticks) if knots else ()))
+    for part in chunks(len(order), *mapped, length=max(1, _STRIDE * len(order) // len(rows.values))):
+        first, end = starts[order[part]], starts[order[part] + 1]
+        source.append(ranges(first, end - first))
+        places = done + offsets_of(end - first)
+        if knots:
+            low, high = np.searchsorted(knots.rows, [first, end])
+            moved = ranges(low, high - low)
+            knot_rows.append(knots.rows[moved] + np.repeat(places[:-1] - first, high - low))
+            knot_ticks.append(knots.ticks[moved])
+        done = places[-1]
+    return source.finish(), knots and Knots(knot_rows.finish(), knot_ticks.finish())
+
+
+def _counting_sort(codes: NDArray[np.int32], count: int) -> Integers:
+    """A stable argsort, a chunk at a time."""
+    spill, totals = Spill(np.int64), np.zeros(count, np.int64)
+    for part in chunks(len(codes), codes, length=_STRIDE):
         spill.append(np.zeros(part.stop - part.start, np.int64))
-    source, cursor = spill.finish(), offsets[:-1].copy()
-    for part in chunks(len(codes), codes, source, length=_STRIDE):
-        order = np.argsort(codes[part].astype(np.uint16), stable=True)  # NumPy sorts 16 bits by radix
-        if len(cursor) > 1 << 16:
-            order = order[np.argsort((codes[part][order] >> 16).astype(np.uint16), stable=True)]
-        counts = np.bincount(codes[part], minlength=len(cursor))
-        source[ranges(cursor, counts)] = order + part.start
+        totals += np.bincount(codes[part], minlength=count)
+    order, cursor = spill.finish(), offsets_of(totals)[:-1]
+    for part in chunks(len(codes), codes, order, length=_STRIDE):
+        counts = np.bincount(codes[part], minlength=count)
+        order[ranges(cursor, counts)] = stable_order(codes[part], count) + part.start
         cursor += counts
-    return source
+    return order
 
 
 def _to_utc(ticks: Integers, owner: Integers, zone: str) -> Integers:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from garbf_jobs.data.dataset import DAY, Pace, blank_axes
-from garbf_jobs.data.knots import Integers, Knots, Segments
+from garbf_jobs.data.dataset import DAY, Pace, blank_axes, offsets_of
+from garbf_jobs.data.knots import Integers, Knots, Segments, ranges
 
 _MONTH = 30.436875 * DAY
 _JITTER = 0.15  # of a step: enough for months of any length, and for the days on which clocks change
@@ -34,14 +34,15 @@ def find_paces(knots: Knots, offsets: Integers, dated: bool, fill: bool) -> tupl
     monthly[monthly] = ~exact[monthly] | _same_day_of_month(axes["first"][monthly], axes["last"][monthly])
     span = np.where(monthly, months * _MONTH, np.maximum(step, 1))
 
-    off_grid, absent = np.zeros(len(axes)), np.zeros(len(axes))
+    off_grid, absent, repeats = np.zeros((3, len(axes)))
     for part in knots.segments(offsets):
         steps = part.delta / span[part.series]
         whole = np.rint(steps)
         astray = (part.delta > 0) & ((np.abs(steps - whole) > _JITTER) | (whole == 0))
         np.add.at(off_grid, part.series, 1.0 * astray * part.count)
         np.add.at(absent, part.series, np.maximum(whole - 1, 0) * part.count)
-        np.add.at(axes["repeats"], part.series, (part.delta == 0) * part.count)
+        np.add.at(repeats, part.series, 1.0 * (part.delta == 0) * part.count)
+    axes["repeats"] = repeats
     regular = (step > 0) & (off_grid <= 0.1 * lengths) & (absent <= _MOST_ABSENT * lengths + 1000)
 
     axes["weekdays"] = _weekdays(sample, dated & (step == DAY) & (absent > 0))
@@ -52,19 +53,11 @@ def find_paces(knots: Knots, offsets: Integers, dated: bool, fill: bool) -> tupl
     )
     axes["step"] = np.where(axes["pace"] == Pace.MONTHS, months, step)
     holes = _holes(knots, offsets, span, fill & regular & ~closes & (absent > 0))
-    np.add.at(axes["absent"], np.searchsorted(offsets, holes.rows, "right") - 1, holes.sizes)
+    axes["absent"] = np.diff(offsets_of(holes.sizes)[np.searchsorted(holes.rows, offsets)])
     return axes, holes
 
 
-def ranges(starts: Integers, counts: Integers, strides: Integers | int = 1) -> Integers:
-    """Many ranges, end to end."""
-    within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    return np.repeat(starts, counts) + within * (
-        strides if np.isscalar(strides) else np.repeat(strides, counts)
-    )
-
-
-def weekday(ticks: Integers) -> Integers:
+def _weekday(ticks: Integers) -> Integers:
     return (ticks // DAY + 3) % 7
 
 
@@ -72,7 +65,8 @@ def _spread(first_knot: Integers) -> Integers:
     """All the knots that start a segment, or for a series with very many an even choice."""
     counts = np.diff(first_knot) - 1
     strides = counts // _SAMPLED | 1  # odd, since ordinary steps and holes alternate
-    return ranges(first_knot[:-1], -(-counts // strides), strides)
+    taken = -(-counts // strides)
+    return np.repeat(first_knot[:-1], taken) + np.repeat(strides, taken) * ranges(0 * taken, taken)
 
 
 def _usual_steps(sample: Segments, count: int) -> tuple[Integers, NDArray[np.bool_]]:
@@ -86,7 +80,7 @@ def _usual_steps(sample: Segments, count: int) -> tuple[Integers, NDArray[np.boo
     least[present] = delta[np.searchsorted(np.cumsum(weight), before[present] + 1)]
     median[present] = delta[np.searchsorted(np.cumsum(weight), (before + (total + 1) // 2)[present])]
     exact = np.bincount(series, delta % least[series] > 0, count) == 0
-    common = 4 * np.bincount(series, weight * (delta == least[series]), count) >= total
+    common = 4 * np.bincount(series, weight * (delta == least[series]), count) > total
     return np.where(exact & common, least, median), exact
 
 
@@ -102,7 +96,7 @@ def _weekdays(sample: Segments, daily: NDArray[np.bool_]) -> Integers:
     masks = np.zeros(len(daily), np.int64)
     series, _, tick, delta, count = (field[daily[sample.series]] for field in sample)
     for step in range(7):
-        np.bitwise_or.at(masks, series, 1 << weekday(tick + np.minimum(step, count) * delta))
+        np.bitwise_or.at(masks, series, 1 << _weekday(tick + np.minimum(step, count) * delta))
     return masks
 
 

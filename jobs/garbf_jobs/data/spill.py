@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-IN_MEMORY_BYTES = 16 << 20
+IN_MEMORY_BYTES = 4 << 20
 CHUNK = 1 << 18
 
 

@@ -10,7 +10,6 @@ from typing import TypeVar
 import pyarrow as pa
 
 from garbf.errors import InputError
-from garbf_cluster.spec import usable_cores
 from garbf_jobs.data.cells import CellError, Kind, listing, usual_kind
 from garbf_jobs.data.dataset import distinct
 from garbf_jobs.data.spill import CHUNK
@@ -18,7 +17,6 @@ from garbf_jobs.threads import in_order
 
 MAX_COLUMNS = 100_000
 SAMPLE_ROWS = 2000
-_THREADS = min(usable_cores(), 8)
 
 T = TypeVar("T")
 Piece = Callable[[], pa.RecordBatch]
@@ -76,7 +74,7 @@ class Table:
 
         rows = 0
         try:
-            for count, result in chain.from_iterable(in_order(work, self.pieces(columns), _THREADS)):
+            for count, result in chain.from_iterable(in_order(work, self.pieces(columns))):
                 rows += count
                 yield result
         except CellError as error:
