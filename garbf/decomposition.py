@@ -42,15 +42,20 @@ class Decomposer(Protocol):
 
 def decompose(request: Request) -> Answer:
     """Choose a rank r from the singular values, then r columns by pivoted QR of the first r right vectors."""
-    from scipy.linalg import qr, svd
+    from scipy.linalg import lapack  # on small matrices, SciPy's wrappers cost more than the work
 
-    matrix = request.matrix
+    matrix = np.asarray_chkfinite(request.matrix)
+    if not matrix.size:
+        return Answer(np.empty(0, np.int64), np.empty(0))
     # One thread, so that rounding, and with it every pivot, is the same in any process.
     with _blas().limit(limits=1):
-        triangle = qr(matrix, mode="raw")[1]  # the same right vectors, without the cost of the left ones
-        _, singular_values, right = svd(triangle, full_matrices=False, lapack_driver="gesvd")
+        # R has the matrix's right vectors, without the cost of its left ones.
+        triangle = np.triu(lapack.dgeqrf(matrix)[0][: matrix.shape[1]])
+        _, singular_values, right, failed = lapack.dgesdd(triangle, full_matrices=False)
+        if failed:  # divide and conquer is twice as fast, but on rare matrices does not converge
+            _, singular_values, right, _ = lapack.dgesvd(triangle, full_matrices=False)
         rank = _rank(singular_values, request)
-        pivots = qr(right[:rank], mode="r", pivoting=True)[1] if rank else np.empty(0)
+        pivots = lapack.dgeqp3(right[:rank])[1] - 1 if rank else np.empty(0)
     return Answer(pivots[:rank].astype(np.int64), singular_values)
 
 
