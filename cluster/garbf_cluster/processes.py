@@ -1,5 +1,6 @@
 """What the processes that Ray and MPI start have in common."""
 
+import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -21,6 +22,14 @@ read -r _ || { kill -s TERM 0; sleep 1; }
 rm -rf -- "$0" || rm -rf -- "$0"
 kill -s KILL 0
 """
+
+
+def ip_towards(host: str) -> str:
+    """This machine's address on its route to `host`."""
+    family, kind, _, _, address = socket.getaddrinfo(host, 9, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, kind) as route:
+        route.connect(address)  # sends nothing: only chooses the interface
+        return str(route.getsockname()[0])
 
 
 class Scratch(NamedTuple):

@@ -8,16 +8,24 @@ import socket
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from garbf.errors import SetupError
-from garbf_cluster.processes import ONE_THREAD, Scratch, scratch
+from garbf_cluster.processes import ONE_THREAD, Scratch, ip_towards, scratch
 from garbf_cluster.spec import ClusterSpec, usable_cores
 
 _HEAD_TIMEOUT = 10.0
+_LOOPBACK = "127.0.0.1"
+
+
+class Invitation(NamedTuple):
+    """What another machine needs to join a private Ray."""
+
+    address: str
+    token: str
 
 
 @contextmanager
@@ -31,33 +39,93 @@ def connect(spec: ClusterSpec) -> Iterator[None]:
         return
 
     import ray
-    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     if ray.is_initialized():
         yield
-        return
-
-    with ExitStack() as stack:
-        # Ray caches the first token that it reads for the life of the process.
-        forget_token = AuthenticationTokenLoader.instance().reset_cache
-        forget_token()
-        stack.callback(forget_token)
-        home = None if spec.address else stack.enter_context(scratch())
-        stack.callback(ray.shutdown, wait_for_processes=True)
-        if spec.address:
+    elif spec.address:
+        with _session():
             _join(spec.address)
-        elif home:
-            _embed(spec.workers or usable_cores(), home)
+            yield
+    else:
+        with head(_LOOPBACK, spec.workers or usable_cores()):
+            yield
+
+
+@contextmanager
+def head(ip: str, cores: int) -> Iterator[Invitation]:
+    """Start a private Ray at `ip` that asks for a new token and contacts nothing outside itself."""
+    import ray
+
+    token = secrets.token_hex(32)
+    with scratch() as home, _session():
+        with _private_start(ip, token, home):
+            try:
+                _init(
+                    address="local",
+                    num_cpus=cores,
+                    num_gpus=0,
+                    include_dashboard=False,
+                    _node_ip_address=ip,
+                    _temp_dir=str(home.folder),
+                )
+            except Exception as error:  # Ray raises the bare class when a node does not come up
+                raise SetupError(
+                    f'Ray did not start: {error}\nSet backend = "local" under [cluster] to run without it.'
+                ) from error
+        yield Invitation(ray.get_runtime_context().gcs_address, token)
+
+
+@contextmanager
+def node(invitation: Invitation, cores: int) -> Iterator[None]:
+    """Lend this machine's cores to the Ray that `head` started elsewhere, for the length of the block."""
+    from ray.scripts.scripts import start
+
+    ip = ip_towards(invitation.address.rpartition(":")[0].strip("[]"))
+    with scratch() as home, _private_start(ip, invitation.token, home):
+        options = {
+            "address": invitation.address,
+            "node-ip-address": ip,
+            "num-cpus": cores,
+            "num-gpus": 0,
+            "temp-dir": home.folder,
+            # Any free ports, as other jobs may share the machine.
+            "min-worker-port": 0,
+            "max-worker-port": 0,
+            "dashboard-agent-listen-port": 0,
+        }
+        start([f"--{name}={value}" for name, value in options.items()], standalone_mode=False)
         yield
 
 
-def _embed(workers: int, home: Scratch) -> None:
-    """Start a private Ray that listens on loopback, asks for a token and contacts no other machine."""
+def token_error(address: str) -> SetupError:
+    return SetupError(
+        f"The Ray cluster at {address} needs its token: "
+        "put it in RAY_AUTH_TOKEN, or name its file in RAY_AUTH_TOKEN_PATH."
+    )
+
+
+@contextmanager
+def _session() -> Iterator[None]:
+    import ray
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+    # Ray caches the first token that it reads for the life of the process.
+    tokens = AuthenticationTokenLoader.instance()
+    tokens.reset_cache()
+    try:
+        yield
+    finally:
+        ray.shutdown(wait_for_processes=True)
+        tokens.reset_cache()
+
+
+@contextmanager
+def _private_start(ip: str, token: str, home: Scratch) -> Iterator[None]:
     environment = ONE_THREAD | {
         "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_AUTH_TOKEN": token,
         "RAY_USAGE_STATS_ENABLED": "0",
-        # Despite its name, this is what stops Ray from probing a public address to learn its own.
+        # Despite its name, this stops Ray's processes from probing a public address to learn their own.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
     # Left alone, Ray's agents outlive a killed driver by a minute, trying to report it to the dead head.
@@ -65,46 +133,40 @@ def _embed(workers: int, home: Scratch) -> None:
     with (
         patch.dict(os.environ, environment),
         patch("ray._private.services.ConsolePopen", spawn),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", ip != _LOOPBACK),
+        _own_address(ip),
         # The API server asks cloud-metadata addresses where it is, even with the dashboard off.
         patch("ray._private.node.Node.start_api_server"),
         # Nothing here needs the autoscaler or the dashboard's metrics, which take seconds to load.
         patch("ray._private.node.Node.start_monitor"),
         patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()),
     ):
-        try:
-            _init(
-                address="local",
-                num_cpus=workers,
-                num_gpus=0,
-                include_dashboard=False,
-                _node_ip_address="127.0.0.1",
-                _temp_dir=str(home.folder),
-            )
-        except Exception as error:  # Ray raises the bare class when a node does not come up
-            raise SetupError(
-                f'Ray did not start: {error}\nSet backend = "local" under [cluster] to run without it.'
-            ) from error
+        yield
+
+
+def _own_address(ip: str) -> AbstractContextManager[object]:
+    """Ray would otherwise probe a public address to learn this machine's."""
+    return patch("ray._private.services.node_ip_address_from_perspective", return_value=ip)
 
 
 def _join(address: str) -> None:
+    from ray._private.services import get_ray_address_from_environment
     from ray.exceptions import AuthenticationError
 
     try:
-        if address != "auto":
-            # Ray itself retries a dead address for minutes.
-            host, _, port = address.rpartition(":")
-            socket.create_connection((host.strip("[]"), int(port)), _HEAD_TIMEOUT).close()
-        _init(address=address, runtime_env={"env_vars": ONE_THREAD})
+        found = get_ray_address_from_environment(address, None) if address == "auto" else address
+        host, _, port = found.rpartition(":")
+        # Ray itself would retry a dead address for ten minutes.
+        with socket.create_connection((host.strip("[]"), int(port)), _HEAD_TIMEOUT) as link:
+            ip = link.getsockname()[0]
+        with _own_address(ip), patch("ray._private.ray_constants.NUM_REDIS_GET_RETRIES", 1):
+            _init(address=found, runtime_env={"env_vars": ONE_THREAD})
     except AuthenticationError as error:
-        raise SetupError(
-            f"The Ray cluster at {address} needs its token: "
-            "put it in RAY_AUTH_TOKEN, or name its file in RAY_AUTH_TOKEN_PATH."
-        ) from error
+        raise token_error(address) from error
     except (OSError, OverflowError, RuntimeError, ValueError) as error:
         raise SetupError(
             f"Cannot join the Ray cluster at {address}: {error}\n"
-            "Check `address` and run on one of the cluster's nodes, or use `garbf submit`."
+            "Give the head's own port (usually 6379) and run on one of its nodes, or use `garbf submit`."
         ) from error
 
 

@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from garbf_cluster.pool.wire import LARGEST_MESSAGE, Orders, as_endpoint, framed
+from garbf_cluster.processes import ip_towards
 
 QUEUE_BYTES = 256 << 20
 _STRANGERS = 64  # connections that may be part of the way through authentication
@@ -27,9 +28,7 @@ def listen(orders: Orders) -> socket.socket:
     if orders.endpoint:
         endpoint = as_endpoint(orders.endpoint)
     elif orders.driver_ip:
-        with socket.socket(_family(orders.driver_ip), socket.SOCK_DGRAM) as route:
-            route.connect((orders.driver_ip, 9))  # sends nothing: only chooses the interface
-            endpoint = route.getsockname()[0], 0
+        endpoint = ip_towards(orders.driver_ip), 0
     elif socket.gethostname() == orders.driver_name:
         endpoint = orders.socket_path
     else:
@@ -37,11 +36,8 @@ def listen(orders: Orders) -> socket.socket:
     if isinstance(endpoint, str):
         Path(endpoint).unlink(missing_ok=True)
         return socket.create_server(endpoint, family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
-    return socket.create_server(endpoint, family=_family(endpoint[0]), backlog=socket.SOMAXCONN)
-
-
-def _family(host: str) -> socket.AddressFamily:
-    return socket.AF_INET6 if ":" in host else socket.AF_INET
+    family = socket.AF_INET6 if ":" in endpoint[0] else socket.AF_INET
+    return socket.create_server(endpoint, family=family, backlog=socket.SOMAXCONN)
 
 
 class Intake:
