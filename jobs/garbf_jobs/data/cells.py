@@ -11,15 +11,52 @@ from garbf.errors import InputError
 
 MISSING = frozenset(
     ["", ".", "..", "...", "-", "--", "---", "–", "—", "?", ":", "*", "**", "***", "****", "*****"]  # noqa: RUF005
-    + ["na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "nd", "null", "none", "nil", "missing", "\\n"]
+    + [
+        "na",
+        "n/a",
+        "n.a.",
+        "<na>",
+        "nan",
+        "-nan",
+        "nat",
+        "nd",
+        "null",
+        "none",
+        "nil",
+        "unknown",
+        "unavailable",
+        "missing",
+        "\\n",
+    ]
     + ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 )
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_ALSO = (
+    "ene gen",
+    "fev",
+    "mrz mrt",
+    "avr abr",
+    "mai mag mei",
+    "juin giu",
+    "juil lug",
+    "aou ago",
+    "set",
+    "okt ott out",
+    "",
+    "dez dic",
+)
+# The start of a month's name, without accents, in English or a neighbouring language.
+MONTH_NAMED = {
+    start: month for month, also in zip(MONTHS, _ALSO, strict=True) for start in (month, *also.split())
+}
+ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+ZONE = "|".join(ZONES).upper()
 CLOCK = (
     r"\d{1,2}(?:(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?:\s*[AaPp][Mm])?|\s*[AaPp][Mm])"
-    r"\s*(?:Z|UTC|GMT)?\s*(?:[+-]\d\d(?::?\d\d)?)?"
+    rf"\s*(?:{ZONE})?\s*(?:[+-]\d\d(?::?\d\d)?)?"
 )
-_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
+_MONTH = rf"(?:{'|'.join(MONTH_NAMED)})[a-z]*\.?"
 _NUMBER = re.compile(
     r"[-+−(]?[$€£¥]?\s?[-−]?(?:(?:\d{1,3}(?:[,.'’\s]\d{2,3})*[,.'’\s]\d{3}|\d+)(?:[.,]\d*)?|[.,]\d+)"
     r"(?:[ed][-+]?\d+)?\s?[%$€£¥]?[-)]?|[-+]?inf(?:inity)?",
@@ -52,7 +89,7 @@ class CellError(InputError):
 
 @lru_cache(1 << 12)
 def kind_of(cell: str) -> Kind:
-    cell = unicodedata.normalize("NFKC", cell[:100]).strip()
+    cell = unaccented(cell[:100]).strip()
     if cell.lower() in MISSING:
         return Kind.EMPTY
     if _NUMBER.fullmatch(cell):
@@ -60,6 +97,16 @@ def kind_of(cell: str) -> Kind:
     if _DATE.fullmatch(cell):
         return Kind.DATE
     return Kind.CLOCK if re.fullmatch(CLOCK, cell) else Kind.TEXT
+
+
+def unaccented(text: str) -> str:
+    return text if text.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+
+
+def month_named(word: str) -> str | None:
+    """The entry of `MONTHS` that a word such as Sept or März stands for."""
+    word = unaccented(word).strip().lower()
+    return MONTH_NAMED.get(word[:4]) or MONTH_NAMED.get(word[:3])
 
 
 def usual_kind(cells: Iterable[str]) -> Kind:

@@ -17,12 +17,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from garbf.errors import InputError
-from garbf_jobs.data.cells import CLOCK, MONTHS, CellError, listing
+from garbf_jobs.data.cells import CLOCK, MONTHS, ZONE, ZONES, CellError, listing, month_named
 from garbf_jobs.data.dataset import DAY, TICKS
 
-_SPLIT = rf"^\s*(?P<day>.*?)(?:[T\s,_]+(?P<clock>{CLOCK}))?\s*$"
-_ZONED = re.compile(r"\d:\d\d.*(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
-_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun).*|st|nd|rd|th|t|m|[年月日]")
+_SPLIT = rf"^\s*(?P<day>.*?)(?:[T\s,_]+(?P<clock>{CLOCK}))?(?: - \d.*)?\s*$"  # a period counts by its start
+_ZONED = re.compile(rf"\d:\d\d.*({ZONE}|[+-]\d\d(:?\d\d)?)$")
+_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun).*|st|nd|rd|th|t|m|de|[年月日]")
 # Fields are matched after `_fields` has put single spaces between them.
 _FORMATS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%G w %V %u"),
@@ -82,13 +82,19 @@ def each_distinct(cells: pa.Array, parse: Callable[[str], int]) -> NDArray[np.in
 def clock_ticks(text: str) -> int:
     """A time of day, less any offset from UTC."""
     found = re.fullmatch(
-        r"(\d+)(?:[:.](\d\d))?(?:[:.](\d\d(?:[.,]\d+)?))?\s*([ap]m)?\s*(?:z|utc|gmt)?\s*(?:([+-])(\d\d):?(\d\d)?)?",
+        r"(\d+)(?:[:.](\d\d))?(?:[:.](\d\d(?:[.,]\d+)?))?\s*([ap]m)?\s*([a-z]*)\s*(?:([+-])(\d\d):?(\d\d)?)?",
         text.strip().lower(),
     )
-    if not found or int(found[1]) > (12 if found[4] else 24) or int(found[2] or 0) > 59:
+    if (
+        not found
+        or (found[5] or "z") not in ZONES
+        or int(found[1]) > (12 if found[4] else 24)
+        or int(found[2] or 0) > 59
+    ):
         raise ValueError(f"{listing([text])} is not a time of day. {_FIX}")
     hour = int(found[1]) % 12 + 12 * (found[4] == "pm") if found[4] else int(found[1])
-    offset = (60 * int(found[6] or 0) + int(found[7] or 0)) * (-1 if found[5] == "-" else 1)
+    offset = (60 * int(found[7] or 0) + int(found[8] or 0)) * (-1 if found[6] == "-" else 1)
+    offset += 60 * ZONES[found[5] or "z"]
     seconds = float((found[3] or "0").replace(",", "."))
     return (60 * hour + int(found[2] or 0) - offset) * 60 * TICKS + round(seconds * TICKS)
 
@@ -137,7 +143,7 @@ def _fields(day: str) -> str:
     day = re.sub(r"q([1-4])", lambda found: f" {MONTHS[3 * int(found[1]) - 3]} ", day.lower())
     day = re.sub(r"w(\d\d?)$", r"w\1-1", day)
     fields = [field for field in re.findall(r"\d+|[^\W\d_]+", day) if not _FILLER.fullmatch(field)]
-    return " ".join(field[:3] if field[:3] in MONTHS else field for field in fields)
+    return " ".join(month_named(field) or field for field in fields)
 
 
 @lru_cache(1 << 16)

@@ -36,6 +36,8 @@ class Frame:
         row = split(line, self.delimiter)
         if len(self.kinds) == 1 and line.strip() and kind_of(row[0]) is Kind.EMPTY:
             return False
+        if len(row) < len(self.kinds) and Kind.NUMBER not in map(kind_of, row):
+            return True  # cut short within its time
         label = next((cell for cell in row if cell), "")
         return not self.is_data(row) or (label not in labels and bool(_SUMMARY.match(label)))
 
@@ -70,7 +72,7 @@ def find_frame(lines: list[str], spec: DataSpec) -> Frame:
     filled = sum(kind is not Kind.EMPTY for kind in kinds)
     candidates = [at for at in plain[-4:] if _could_name(above[at], filled, width, delimiter)]
     if candidates:
-        chosen = max(candidates, key=lambda at: (*_header_merit(above[at]), at))
+        chosen = max(candidates, key=lambda at: (not any(above[at][width:]), *_header_merit(above[at]), at))
         header = above[chosen]
         plain.remove(chosen)
     else:
@@ -145,7 +147,8 @@ def _first_row(lines: list[str], delimiter: str, kinds: list[Kind], body: list[l
         comment = line.lstrip().startswith(COMMENTS) and kinds[0] is not Kind.TEXT
         if not any(row) or comment or line.startswith("# "):
             continue
-        if not _is_data(row, kinds) or (start is None and not above and _numbered_header(row, kinds, body)):
+        unheaded = not above or 2 * sum(map(bool, above[-1])) < len(row)
+        if not _is_data(row, kinds) or (start is None and unheaded and _numbered_header(row, kinds, body)):
             # A header below a few rows shows that those were details of the export.
             full = len(row) >= len(kinds) > 1 and not fitting and clashing > 1
             if start is not None and full and row not in above and _rows_follow(lines[at:], seen):
@@ -199,11 +202,11 @@ def _header_merit(row: Row) -> tuple[int, bool, bool]:
 
 
 def _commented_header(comments: list[str], first_row: str, delimiter: str, width: int) -> list[str]:
-    """Names from a last comment that has one for each column, or that lines them up over their columns."""
-    if comments and width > 1:
-        names = split(comments[-1].lstrip("#%/ "), delimiter)
-        if len(names) == width and Kind.NUMBER not in map(kind_of, names):
-            return names
+    """Names from a late comment that has one for each column, or that lines them up over their columns."""
+    rows = [split(comment.lstrip("#%/ "), delimiter) for comment in comments]
+    rows = [row for row in rows if len(row) == width > 1 and Kind.NUMBER not in map(kind_of, row)]
+    if rows:
+        return rows[0] if re.search(r"[/°\[]", "".join(rows[-1])) else rows[-1]  # units may follow names
     fields = list(re.finditer(r"\S+", first_row))
     for comment in comments if delimiter == " " else ():
         header = [""] * len(fields)

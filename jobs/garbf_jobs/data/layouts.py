@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from garbf.errors import InputError
 from garbf_jobs.data.arrange import arrange
-from garbf_jobs.data.cells import MONTHS, CellError, Kind, kind_of, listing
+from garbf_jobs.data.cells import MONTHS, CellError, Kind, kind_of, listing, month_named, usual_kind
 from garbf_jobs.data.dataset import Dataset, offsets_of
 from garbf_jobs.data.gather import Owners, Part, find_owners, gather, make_part
 from garbf_jobs.data.knots import Integers
 from garbf_jobs.data.numbers import Numbers, choose_numbers
 from garbf_jobs.data.roles import choose_targets, named_ids, separating_ids
 from garbf_jobs.data.spec import DataSpec
-from garbf_jobs.data.table import Table, from_batches
+from garbf_jobs.data.table import Table, flat, from_batches
 from garbf_jobs.data.times import Timing, choose_timing, find_time_columns, month_ticks
 
 
@@ -28,8 +28,27 @@ def read_table(table: Table, spec: DataSpec) -> Dataset:
     if layout != "columns" and spec.covariates:
         raise InputError("covariates need a table whose series run down its columns")
     read = {"columns": _down_columns, "rows": _along_rows, "months": _over_months}[layout]
-    dataset = read(table, numbers, spec)
+    try:
+        dataset = read(table, numbers, spec)
+    except InputError:
+        if not _rethink_blank_columns(table):
+            raise
+        dataset = read(table, numbers, spec)
     return replace(dataset, notes=(*dict.fromkeys(table.notes), *dataset.notes))
+
+
+def _rethink_blank_columns(table: Table) -> bool:
+    """Whether a column that starts empty, such as one of remarks, turns out to hold text."""
+    blank = [name for name, kind in table.kinds.items() if kind is Kind.EMPTY]
+    if not blank or table.length <= len(table.sample):
+        return False
+    for some in table.scan(
+        blank, lambda batch: [flat(batch[name]).unique()[:20].to_pylist() for name in blank]
+    ):
+        for name, cells in zip(blank, some, strict=True):
+            if table.kinds[name] is Kind.EMPTY:
+                table.kinds[name] = usual_kind(str(cell) for cell in cells)
+    return any(table.kinds[name] is Kind.TEXT for name in blank)
 
 
 def _guess_layout(table: Table, spec: DataSpec) -> str:
@@ -43,8 +62,8 @@ def _guess_layout(table: Table, spec: DataSpec) -> str:
         table.cells(table.names[0])
     )
     counted = len({re.sub(r"\d+", "", name) for name in steps}) == 1
-    wide = len(steps) >= (4 if labelled or len(table.sample) == 1 else max(len(table.sample) + 1, 20))
-    timed = any(name.lower() in ("t", "time", "step", "ds") for name in table.names)
+    wide = len(steps) >= (4 if labelled or len(table.sample) == 1 else max(2 * table.length, 20))
+    timed = any(name.lower() in ("t", "time", "step", "ds", "date", "timestamp") for name in table.names)
     if not timed and (_dated_names(steps) or (counted and wide)):
         table.notes.append('Each row is read as a series; if each column is one, set layout = "columns".')
         return "rows"
@@ -130,7 +149,7 @@ def _along_rows(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
 
     def convert(batch: pa.RecordBatch) -> tuple[list[str], NDArray[np.float64]]:
         owners = find_owners(batch, ids)
-        return [owners.labels[code].strip() for code in owners.of_rows(len(batch))], _matrix(
+        return [owners.labels[code].strip(" /") for code in owners.of_rows(len(batch))], _matrix(
             batch, steps, numbers
         )
 
@@ -190,7 +209,7 @@ def _matrix(batch: pa.RecordBatch, columns: Sequence[str], numbers: Numbers) -> 
 
 
 def _month_columns(table: Table) -> list[str]:
-    found = {name.lower()[:3]: name for name in reversed(table.names) if name.rstrip(".").isalpha()}
+    found = {month_named(name): name for name in reversed(table.names) if name.rstrip(".").isalpha()}
     return [found[month] for month in MONTHS if month in found]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +40,7 @@ def named_ids(table: Table, taken: Sequence[str], ticks: Integers | None) -> lis
     spoken = {name: words(name) for name in table.names if name not in taken}
     for sure in _SURE_IDS:
         if found := [name for name in spoken if " ".join(spoken[name]) == sure and _could_label(table, name)]:
-            if sure != "series" or table.kinds[found[0]] is not Kind.NUMBER or len(spoken) > 1:
+            if sure != "series" or table.kinds[found[0]] is not Kind.NUMBER or _in_runs(table, found[0]):
                 return found[:1]
     repeating = ticks is not None and _repeats(ticks[:, None]) > 0.2
     found = []
@@ -67,11 +68,11 @@ def separating_ids(
         return _repeats(np.column_stack([ticks, *(codes[name] for name in columns)]))
 
     def plausible(name: str) -> bool:
-        """Readings that are whole numbers tell rows apart too, but do not recur at every time."""
+        """Counters and readings tell rows apart too, but do not recur at every time."""
+        times, levels = len(np.unique(ticks)), codes[name].max() + 1
         if table.kinds[name] is not Kind.NUMBER or _LIKELY_IDS.intersection(words(name)):
-            return True
-        times = len(np.unique(ticks))
-        return times > 2 and (codes[name].max() + 1) * times <= 1.5 * len(ticks)
+            return bool(times <= 2 or 1.5 * levels <= len(ticks))
+        return bool(times > 2 and levels * times <= 1.5 * len(ticks))
 
     chosen, left = list(ids), repeats(ids)
     while left > 0.05:
@@ -115,14 +116,23 @@ def choose_targets(
 def _unfit(table: Table, name: str, times: list[str], numbers: Numbers, several: bool) -> str | None:
     """Why a column is no series."""
     kind = table.kinds[name]
+    headed = len(table.unnamed) < len(table.names)
     if kind is Kind.EMPTY:
-        return "empty" if name in table.unnamed else None
+        may_start_late = not headed and table.length > len(table.sample) and name != table.names[-1]
+        return "empty" if name in table.unnamed and not may_start_late else None
     if kind is not Kind.NUMBER:
-        return "text" if kind is Kind.TEXT else "dates or times that do not order the rows"
+        return (
+            "dates or times that do not order the rows"
+            if kind is not Kind.TEXT
+            else "not numbers"
+            if table.is_opaque(name)
+            else "text"
+        )
     if not several:
         return None
+    if words(name)[1:][-1:] == ["id"]:
+        return "an id"
     first, named = name == table.names[0], bool(_COUNTER.fullmatch(" ".join(words(name))))
-    headed = len(table.unnamed) < len(table.names)
     if not (first or named or (times and (calendar_part(name) or table.names.index(name) <= len(times)))):
         return None
     try:
@@ -147,9 +157,15 @@ def _unfit(table: Table, name: str, times: list[str], numbers: Numbers, several:
     return "a row counter" if counts and (named or from_start) else None
 
 
+def _in_runs(table: Table, name: str) -> bool:
+    cells = table.sample[name].to_pylist()
+    return len(table.names) > 1 and 2 * len(list(groupby(cells))) <= min(len(cells), 2 * len(set(cells)))
+
+
 def _could_label(table: Table, name: str) -> bool:
     cells = table.cells(name) if table.kinds[name] is Kind.NUMBER else []
-    return table.kinds[name] is not Kind.DATE and not any(re.search(r"\d[.,]\d*[1-9]", c) for c in cells)
+    plain = table.kinds[name] is not Kind.DATE and not table.is_opaque(name)
+    return plain and not any(re.search(r"\d[.,]\d*[1-9]", c) for c in cells)
 
 
 def _repeats(keys: Integers) -> float:

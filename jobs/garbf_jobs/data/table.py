@@ -1,5 +1,6 @@
 """A table that is read in pieces, whatever it is stored in."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -31,6 +32,7 @@ class Table:
 
     title: str
     sample: pa.RecordBatch
+    length: float  # about how many rows there are; infinite if many
     pieces: Callable[[Sequence[str]], Iterator[Piece]]
     unnamed: frozenset[str] = frozenset()
     delimiter: str = ""
@@ -46,9 +48,16 @@ class Table:
 
     def cells(self, name: str) -> list[str]:
         """Some cells of a column as text: fewer in a wide table, so that guessing stays quick."""
+        if self.is_opaque(name):
+            return []
         cells = flat(self.sample[name]).drop_null().cast(pa.string())
         most = max(4, min(200, 10_000 // len(self.names)))
         return [cell.strip() for cell in cells[:: max(1, len(cells) // most)].to_pylist()]
+
+    def is_opaque(self, name: str) -> bool:
+        """Whether the cells are lists, records or bytes."""
+        stored = self.sample[name].type
+        return bool(stored.num_fields or "binary" in str(stored) or isinstance(stored, pa.BaseExtensionType))
 
     def find(self, setting: str, wanted: Sequence[int | str]) -> list[str]:
         """The columns that a setting gives by name, in any letter case, or by position."""
@@ -132,4 +141,5 @@ def from_batches(
             break
     if not head:
         raise InputError("it has no rows")
-    return Table(title, pa.concat_batches(head), pieces, unnamed)
+    sample = pa.concat_batches(head)
+    return Table(title, sample, len(sample) if len(sample) < SAMPLE_ROWS else math.inf, pieces, unnamed)

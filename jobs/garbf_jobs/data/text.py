@@ -54,10 +54,11 @@ def read_text(path: Path, title: str, spec: DataSpec) -> Table:
     def pieces(columns: Sequence[str]) -> Iterator[Piece]:
         return (partial(parse, block) for block in _blocks(path, start, end, _BLOCK))
 
-    sample = parse(next(_blocks(path, start, end, max(_EDGE, sum(map(len, head)))), b""))
+    sample = parse(top := next(_blocks(path, start, end, max(_EDGE, sum(map(len, head)))), b""))
     if not len(sample):
         raise InputError("it has no rows of numbers")
-    return Table(title, sample[:SAMPLE_ROWS], pieces, unnamed, frame.delimiter, notes)
+    length = len(sample) * (end - start) / len(top)
+    return Table(title, sample[:SAMPLE_ROWS], length, pieces, unnamed, frame.delimiter, notes)
 
 
 def _blocks(path: Path, start: int, end: int, size: int) -> Iterator[bytes]:
@@ -84,7 +85,7 @@ def _last_row_end(block: bytes) -> int:
     cut = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
     opening = block.rfind(b'"', max(cut - 2000, 0), cut)
     if opening > 0 and block[opening - 1] in b",;\t|\n" and block[opening + 1] not in b",;\t|\r\n":
-        return _last_row_end(block[:opening])
+        return block.rfind(b"\n", 0, opening) + 1
     return cut
 
 

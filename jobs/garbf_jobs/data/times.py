@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from garbf.errors import InputError
-from garbf_jobs.data.cells import MONTHS, CellError, Kind, listing, words
+from garbf_jobs.data.cells import MONTHS, CellError, Kind, listing, month_named, words
 from garbf_jobs.data.dataset import DAY, TICKS
 from garbf_jobs.data.dates import choose_dates, clock_ticks, each_distinct
 from garbf_jobs.data.numbers import Numbers
@@ -23,6 +23,7 @@ _PARTS = {
     "year": ("year", "yr", "yyyy", "yy", "jahr"),
     "month": ("month", "mo", "mon", "mm", "monat"),
     "quarter": ("quarter", "qtr"),
+    "week": ("week", "wk", "kw"),
     "day": ("day", "dy", "dd", "tag", "doy"),
     "hour": ("hour", "hr", "hh"),
     "minute": ("minute", "mn"),
@@ -51,7 +52,7 @@ def calendar_part(name: str) -> str | None:
 
 def find_time_columns(table: Table, taken: Sequence[str], numbers: Numbers) -> list[str]:
     kinds = {name: kind for name, kind in table.kinds.items() if name not in taken}
-    parts = {part: name for name in reversed(kinds) if (part := calendar_part(name))}
+    parts = _calendar_columns(list(kinds))
     if dates := [name for name, kind in kinds.items() if kind is Kind.DATE]:
         main = max(dates, key=lambda name: (not _is_clock(table, name), _is_named(name, _DATE_WORDS)))
         clocks = [name for name in kinds if name != main and _is_clock(table, name)][:1]
@@ -59,9 +60,8 @@ def find_time_columns(table: Table, taken: Sequence[str], numbers: Numbers) -> l
             return [main]
         return [main, *(clocks or [parts[part] for part in ("hour", "minute") if part in parts])]
     if "year" in parts and len(parts) > 1:
-        return [
-            parts[part] for part in _PARTS if part in parts and (part != "quarter" or "month" not in parts)
-        ]
+        coarse = [part for part in ("month", "week", "quarter") if part in parts]
+        return [parts[part] for part in _PARTS if part in parts and part not in coarse[1:]]
     for name, kind in kinds.items():
         surely = _is_named(name, _DATE_WORDS)
         if kind is Kind.NUMBER and (surely or name in parts.values() or _is_named(name, _TIME_WORDS)):
@@ -74,7 +74,9 @@ def find_time_columns(table: Table, taken: Sequence[str], numbers: Numbers) -> l
             if kind is Kind.TEXT:
                 return [name]
             table.notes.append(f"The column {name!r} is empty, so rows are taken in order.")
-    return _unnamed_calendar(table, numbers)
+    return [
+        name for name in _unnamed_calendar(table, numbers) or _unnamed_clock(table, numbers) if name in kinds
+    ]
 
 
 def choose_timing(table: Table, columns: list[str], numbers: Numbers, spec: DataSpec) -> Timing:
@@ -127,6 +129,15 @@ def month_ticks(years: NDArray[np.float64], months: NDArray[np.float64] | NDArra
     return ((years - 1970) * 12 + months - 1).astype(np.int64).astype("M8[M]").astype("M8[us]").view(np.int64)
 
 
+def _calendar_columns(names: list[str]) -> dict[str, str]:
+    """The first column for each part of the time. An mm after the month is the minute."""
+    parts: dict[str, str] = {}
+    for name in names:
+        if part := "minute" if name == "mm" and "month" in parts else calendar_part(name):
+            parts.setdefault(part, name)
+    return parts
+
+
 def _is_named(name: str, vocabulary: set[str]) -> bool:
     return bool(vocabulary.intersection(words(name)))
 
@@ -143,7 +154,8 @@ def _is_clock(table: Table, name: str) -> bool:
 def _advances(values: NDArray[np.float64], loosely: bool) -> bool:
     """Whether numbers run one way, or are a shuffled count, as times do and measurements do not."""
     steps = np.diff(values)
-    if min(np.mean(steps > 0), np.mean(steps < 0)) <= (0.1 if loosely else 0) if len(steps) else True:
+    against, along = sorted([np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)])
+    if against <= (0.15 * along if loosely else 0) and (loosely or along == len(steps)):
         return True
     levels, counts = np.unique(values, return_counts=True)
     return loosely and len(np.unique(np.diff(levels))) <= 2 and np.ptp(counts) <= 1
@@ -175,18 +187,34 @@ def _unnamed_calendar(table: Table, numbers: Numbers) -> list[str]:
     return []
 
 
+def _unnamed_clock(table: Table, numbers: Numbers) -> list[str]:
+    """The first of several columns, if it has no name and rises in equal fractions or counts from 1970."""
+    name = table.names[0]
+    if name not in table.unnamed or table.kinds[name] is not Kind.NUMBER or min(table.sample.shape) < 2:
+        return []
+    values = numbers.column(table.sample[name])
+    steps = np.diff(values)
+    even = len(steps) > 3 and steps[0] % 1 and np.allclose(steps, steps[0], rtol=1e-3, atol=0)
+    return (
+        [name]
+        if (steps > 0).all() and (even or _number_meaning(name, values)[0][-4:] in ("1970", "MMDD"))
+        else []
+    )
+
+
 def _name_parts(columns: list[str], order: list[str]) -> dict[str, str]:
     """Which part of the time each column is: by its name, or else by its place."""
-    order = [part for part in order if part != "quarter"]
+    order = [part for part in order if part not in ("quarter", "week")]
     if len(columns) > len(order):
         raise InputError(f"the columns {listing(columns)} do not make up a time. Name fewer in `time`")
-    return {calendar_part(name) or part: name for name, part in zip(columns, order, strict=False)}
+    named = {name: part for part, name in _calendar_columns(columns).items()}
+    return {named.get(name, part): name for name, part in zip(columns, order, strict=False)}
 
 
 def _calendar_ticks(parts: dict[str, str], numbers: Numbers, batch: pa.RecordBatch) -> Ticks:
     def month_number(text: str) -> int:
-        name = text.strip().lower()[:3]
-        return MONTHS.index(name) + 1 if name in MONTHS else int(float(name.lstrip("qm")))
+        month = month_named(text)
+        return MONTHS.index(month) + 1 if month else int(float(text.strip().lstrip("QqMm")))
 
     def part(name: str, low: int, high: int) -> NDArray[np.float64]:
         cells = flat(batch[parts[name]])
@@ -202,6 +230,8 @@ def _calendar_ticks(parts: dict[str, str], numbers: Numbers, batch: pa.RecordBat
     ticks = month_ticks(
         part("year", 1, 9999), 3 * part("quarter", 1, 4) - 2 if "quarter" in parts else months
     )
+    if "week" in parts:  # the first of ISO 8601 holds 4 January
+        ticks += (3 - (ticks // DAY + 6) % 7 + 7 * (part("week", 0, 53).astype(np.int64) - 1)) * DAY
     if "day" in parts:
         ticks += (part("day", 1, 31 if "month" in parts else 366).astype(np.int64) - 1) * DAY
     for name in parts.keys() & {"hour", "minute", "second"}:

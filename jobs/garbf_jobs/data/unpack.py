@@ -50,9 +50,14 @@ def as_utf8(path: Path, target: Path, encoding: str | None) -> tuple[Path, list[
     elif encoding is None:
         from charset_normalizer import from_bytes
 
-        if not (match := from_bytes(head, cp_isolation=_ENCODINGS).best()):
+        # Of equally likely encodings, the commonest comes first.
+        matches = from_bytes(head, cp_isolation=_ENCODINGS)
+        fits = {
+            name.replace("-", "_"): match.chaos for match in matches for name in match.could_be_from_charset
+        }
+        if not fits:
             raise InputError("it is neither text nor in a known format. If it is text, set `encoding`")
-        encoding = match.encoding
+        encoding = min(fits, key=lambda name: (fits[name], _ENCODINGS.index(name)))
         notes.append(f"The encoding looks like {encoding}. If names are garbled, set `encoding`.")
     if codecs.lookup(encoding).name == "utf-8":
         return path, notes
