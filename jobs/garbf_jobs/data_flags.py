@@ -34,6 +34,8 @@ _FLAGS: dict[str, tuple[Any, str]] = {
 _NAMES = "|".join(_FLAGS)
 _SETTING = re.compile(rf"`({_NAMES})`|\b({_NAMES}) = (?:\[['\"]?(.*?)['\"]?\]|\"(.*?)\"|false)")
 
+log = logging.getLogger("garbf")
+
 Files = Annotated[
     list[str], typer.Argument(metavar="FILE...", help="Files, folders or globs; - reads a pipe.")
 ]
@@ -74,7 +76,7 @@ def spec_of(files: list[str], flags: dict[str, Any]) -> "DataSpec":
         raise InputError(f"--{str(problem['loc'][0]).replace('_', '-')}: {reason}") from None
 
 
-def read(spec: "DataSpec", say: Callable[[str], None] = logging.getLogger("garbf").warning) -> "Dataset":
+def read(spec: "DataSpec", say: Callable[[str], None] = log.warning) -> "Dataset":
     """Loads the data, and gives its notes and errors in terms of flags."""
     from garbf_jobs.data import load
 

@@ -30,7 +30,7 @@ log = logging.getLogger("garbf")
 def forecast(
     dataset: Dataset, model: garbf.Model, steps: int, coverage: float, workers: int
 ) -> Iterator[pa.Table]:
-    """The rows of the result, in the order of the series. Kernels release the GIL, so threads share the work."""
+    """The result in parts, in the order of the series. Kernels release the GIL, so threads will do."""
     _check(dataset)
     kind = time_type(dataset.axes)
     abandoned = threading.Event()
@@ -43,7 +43,7 @@ def forecast(
             if abandoned.is_set():
                 break
             stop = min(start + _FEED, offsets[-1])
-            owners = np.repeat(streams, np.diff(np.clip(offsets, start, stop)))
+            owners = np.repeat(streams, np.diff(offsets.clip(start, stop)))
             bank.advance(owners, dataset.values[start:stop], dataset.inputs[start:stop])
             release(dataset.values, dataset.inputs)
         columns = {
@@ -66,7 +66,7 @@ def forecast(
 def write(tables: Iterator[pa.Table], out: Path | None) -> None:
     """Writes CSV, or Parquet to a name that ends so. A file appears only once it is whole."""
     if out is None or (out.exists() and not out.is_file()):
-        with open(out or sys.stdout.fileno(), "wb", closefd=bool(out)) as pipe:  # noqa: PTH123
+        with open(out or sys.stdout.fileno(), "wb", closefd=bool(out)) as pipe:
             return _write_csv(tables, pipe)
     out.parent.mkdir(parents=True, exist_ok=True)
     partial = out.with_name(f".{out.name}.{threading.get_native_id()}")

@@ -99,17 +99,13 @@ def test_tsf(read):
 
 def workbook(path, cells):
     rows = "".join(f'<row><c r="{place}"><v>{value}</v></c></row>' for place, value in cells.items())
+    link = '<Relationships><Relationship Id="r" Type="{}" Target="{}"/></Relationships>'.format
+    schema = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     with zipfile.ZipFile(path, "w") as book:
         book.writestr("[Content_Types].xml", "<Types/>")
-        book.writestr(
-            "_rels/.rels",
-            '<Relationships><Relationship Id="r" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument" Target="xl/workbook.xml"/></Relationships>',
-        )
+        book.writestr("_rels/.rels", link(f"{schema}/officeDocument", "xl/workbook.xml"))
         book.writestr("xl/workbook.xml", '<workbook><sheets><sheet name="S" r:id="r"/></sheets></workbook>')
-        book.writestr(
-            "xl/_rels/workbook.xml.rels",
-            '<Relationships><Relationship Id="r" Type="x/worksheet" Target="worksheets/1.xml"/></Relationships>',
-        )
+        book.writestr("xl/_rels/workbook.xml.rels", link(f"{schema}/worksheet", "worksheets/1.xml"))
         book.writestr("xl/worksheets/1.xml", f"<worksheet><sheetData>{rows}</sheetData></worksheet>")
     return DataSpec(path=str(path))
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from garbf.errors import InputError
 from garbf_jobs.data.cells import listing
+from garbf_jobs.data.columns.roles import named_ids
 from garbf_jobs.data.dataset import Dataset, concatenate
 from garbf_jobs.data.formats import SUFFIXES, naming, open_file
 from garbf_jobs.data.layouts import read_table
-from garbf_jobs.data.roles import named_ids
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.spill import disk_folder
 from garbf_jobs.data.table import Piece, Table

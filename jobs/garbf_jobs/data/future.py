@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from garbf_jobs.data.dataset import DAY, TICKS, Pace
-from garbf_jobs.data.knots import Integers
+from garbf_jobs.data.series.knots import Integers
 
 
 def time_type(axes: NDArray[Any]) -> pa.DataType | None:

@@ -9,16 +9,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from garbf.errors import InputError
-from garbf_jobs.data.arrange import arrange
 from garbf_jobs.data.cells import MONTHS, CellError, Kind, kind_of, listing, month_named, usual_kind
+from garbf_jobs.data.columns.roles import choose_targets, named_ids, separating_ids
+from garbf_jobs.data.columns.time_columns import find_time_columns
+from garbf_jobs.data.columns.times import Timing, choose_timing, month_ticks
 from garbf_jobs.data.dataset import Dataset, offsets_of
-from garbf_jobs.data.gather import Owners, Part, find_owners, gather, make_part
-from garbf_jobs.data.knots import Integers
 from garbf_jobs.data.numbers import Numbers, choose_numbers
-from garbf_jobs.data.roles import choose_targets, named_ids, separating_ids
+from garbf_jobs.data.series.arrange import arrange
+from garbf_jobs.data.series.gather import Owners, Part, find_owners, gather, make_part
+from garbf_jobs.data.series.knots import Integers
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.table import Table, flat, from_batches
-from garbf_jobs.data.times import Timing, choose_timing, find_time_columns, month_ticks
 
 
 def read_table(table: Table, spec: DataSpec) -> Dataset:
@@ -80,7 +81,7 @@ def _down_columns(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
         else table.find("time", spec.time)
     )
     timing = choose_timing(table, times, numbers, spec) if times else None
-    ticks = timing and timing.read(table.sample)
+    ticks = timing.read(table.sample) if timing else None
     if spec.id is not None:
         return _read_columns(table, timing, ids, covariates, numbers, spec)
     ids = named_ids(table, wanted + times, ticks)
@@ -121,7 +122,7 @@ def _read_columns(
 
     def convert(batch: pa.RecordBatch) -> Part:
         matrix = _matrix(batch, targets + covariates, numbers)
-        return make_part(matrix, find_owners(batch, ids), timing and timing.read(batch))
+        return make_part(matrix, find_owners(batch, ids), timing.read(batch) if timing else None)
 
     rows = gather(table.scan(list(dict.fromkeys(ids + times + targets + covariates)), convert))
     names = [table.title] if len(targets) == 1 and targets[0] in table.unnamed else targets

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from garbf.errors import InputError
-from garbf_jobs.data.arrays import read_array
 from garbf_jobs.data.dataset import Dataset, concatenate, distinct
 from garbf_jobs.data.formats import from_arrow, naming
+from garbf_jobs.data.formats.arrays import read_array
 from garbf_jobs.data.layouts import read_table
 from garbf_jobs.data.spec import DataSpec
 
@@ -35,7 +35,7 @@ def read_object(data: Any, spec: DataSpec) -> Dataset:
 
 
 def _array(data: Any) -> Any:
-    if np.ma.isMaskedArray(data):
+    if isinstance(data, np.ma.MaskedArray):
         return data.astype(float).filled(np.nan)
     try:
         array = np.asarray(data)

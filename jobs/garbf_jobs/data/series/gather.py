@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from garbf.errors import InputError
 from garbf_jobs.data.dataset import offsets_of
-from garbf_jobs.data.knots import Integers, Knots, bends
+from garbf_jobs.data.series.knots import Integers, Knots, bends
 from garbf_jobs.data.spill import Spill
 from garbf_jobs.data.table import flat
 

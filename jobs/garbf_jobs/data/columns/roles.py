@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from garbf.errors import InputError
 from garbf_jobs.data.cells import Kind, listing, words
-from garbf_jobs.data.knots import Integers
+from garbf_jobs.data.columns.times import calendar_part
 from garbf_jobs.data.numbers import Numbers
+from garbf_jobs.data.series.knots import Integers
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.table import Table, flat
-from garbf_jobs.data.times import calendar_part
 
 _SURE_IDS = ("unique id", "series id", "series name", "item id", "series")
 _LIKELY_IDS = {
@@ -39,9 +39,10 @@ def named_ids(table: Table, taken: Sequence[str], ticks: Integers | None) -> lis
     """Columns whose names say that they are ids, unless they only number the rows."""
     spoken = {name: words(name) for name in table.names if name not in taken}
     for sure in _SURE_IDS:
-        if found := [name for name in spoken if " ".join(spoken[name]) == sure and _could_label(table, name)]:
-            if sure != "series" or table.kinds[found[0]] is not Kind.NUMBER or _in_runs(table, found[0]):
-                return found[:1]
+        for name in (name for name in spoken if " ".join(spoken[name]) == sure):
+            readings = sure == "series" and table.kinds[name] is Kind.NUMBER and not _in_runs(table, name)
+            if _could_label(table, name) and not readings:
+                return [name]
     repeating = ticks is not None and _repeats(ticks[:, None]) > 0.2
     found = []
     for name, parts in spoken.items():

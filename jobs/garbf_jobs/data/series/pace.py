@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garbf_jobs.data.dataset import DAY, Pace, blank_axes, offsets_of
-from garbf_jobs.data.knots import Integers, Knots, Segments, ranges
+from garbf_jobs.data.series.knots import Integers, Knots, Segments, ranges
 
 _MONTH = 30.436875 * DAY
 _JITTER = 0.15  # of a step: enough for months of any length, and for the days on which clocks change
@@ -57,16 +57,13 @@ def find_paces(knots: Knots, offsets: Integers, dated: bool, fill: bool) -> tupl
     return axes, holes
 
 
-def _weekday(ticks: Integers) -> Integers:
-    return (ticks // DAY + 3) % 7
-
-
 def _spread(first_knot: Integers) -> Integers:
     """All the knots that start a segment, or for a series with very many an even choice."""
     counts = np.diff(first_knot) - 1
     strides = counts // _SAMPLED | 1  # odd, since ordinary steps and holes alternate
     taken = -(-counts // strides)
-    return np.repeat(first_knot[:-1], taken) + np.repeat(strides, taken) * ranges(0 * taken, taken)
+    knots: Integers = np.repeat(strides, taken) * ranges(0 * taken, taken)
+    return knots + np.repeat(first_knot[:-1], taken)
 
 
 def _usual_steps(sample: Segments, count: int) -> tuple[Integers, NDArray[np.bool_]]:
@@ -96,7 +93,8 @@ def _weekdays(sample: Segments, daily: NDArray[np.bool_]) -> Integers:
     masks = np.zeros(len(daily), np.int64)
     series, _, tick, delta, count = (field[daily[sample.series]] for field in sample)
     for step in range(7):
-        np.bitwise_or.at(masks, series, 1 << _weekday(tick + np.minimum(step, count) * delta))
+        days = (tick + np.minimum(step, count) * delta) // DAY
+        np.bitwise_or.at(masks, series, np.left_shift(1, (days + 3) % 7))  # 1970 began on a Thursday
     return masks
 
 

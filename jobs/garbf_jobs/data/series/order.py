@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from garbf.errors import InputError
 from garbf_jobs.data.dataset import DAY, blocks, offsets_of
-from garbf_jobs.data.gather import Rows, stable_order
-from garbf_jobs.data.knots import Integers, Knots, ranges
+from garbf_jobs.data.series.gather import Rows, stable_order
+from garbf_jobs.data.series.knots import Integers, Knots, ranges
 from garbf_jobs.data.spill import CHUNK, Spill, chunks, release
 
 _STRIDE = 8 * CHUNK  # passes that jump about in a mapping pay for its pages again after each release

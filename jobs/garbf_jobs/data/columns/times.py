@@ -1,6 +1,6 @@
-"""Finds the columns that give a row's time, and turns them into ticks."""
+"""Turns the columns that give a row's time into ticks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from garbf.errors import InputError
 from garbf_jobs.data.cells import MONTHS, CellError, Kind, listing, month_named, words
+from garbf_jobs.data.columns.dates import choose_dates, clock_ticks, each_distinct
 from garbf_jobs.data.dataset import DAY, TICKS
-from garbf_jobs.data.dates import choose_dates, clock_ticks, each_distinct
 from garbf_jobs.data.numbers import Numbers
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.table import Table, flat, is_text
 
 Ticks = NDArray[np.int64]
 
-_PARTS = {
+PARTS = {
     "year": ("year", "yr", "yyyy", "yy", "jahr"),
     "month": ("month", "mo", "mon", "mm", "monat"),
     "quarter": ("quarter", "qtr"),
@@ -29,10 +29,9 @@ _PARTS = {
     "minute": ("minute", "mn"),
     "second": ("second", "ss"),
 }
-_PART_NAMED = {name: part for part, names in _PARTS.items() for name in names}
+_PART_NAMED = {name: part for part, names in PARTS.items() for name in names}
 _PART_TICKS = {"day": DAY, "hour": 3600 * TICKS, "minute": 60 * TICKS, "second": TICKS}
-_DATE_WORDS = {"ds", "date", "datetime", "timestamp", "datum", "fecha", "yyyymmdd", "yyyymm"}
-_TIME_WORDS = {"time", "t", "ts", "epoch", "step", "timestep", "period", "week", "seconds", "zeit", "tick"}
+DATE_WORDS = {"ds", "date", "datetime", "timestamp", "datum", "fecha", "yyyymmdd", "yyyymm"}
 _SPREADSHEET_EPOCH = 25_569  # the serial number of 1 January 1970
 
 
@@ -50,35 +49,6 @@ def calendar_part(name: str) -> str | None:
     return _PART_NAMED.get(" ".join(words(name)))
 
 
-def find_time_columns(table: Table, taken: Sequence[str], numbers: Numbers) -> list[str]:
-    kinds = {name: kind for name, kind in table.kinds.items() if name not in taken}
-    parts = _calendar_columns(list(kinds))
-    if dates := [name for name, kind in kinds.items() if kind is Kind.DATE]:
-        main = max(dates, key=lambda name: (not _is_clock(table, name), _is_named(name, _DATE_WORDS)))
-        clocks = [name for name in kinds if name != main and _is_clock(table, name)][:1]
-        if any(":" in cell and "00:00:00" not in cell for cell in table.cells(main)):
-            return [main]
-        return [main, *(clocks or [parts[part] for part in ("hour", "minute") if part in parts])]
-    if "year" in parts and len(parts) > 1:
-        coarse = [part for part in ("month", "week", "quarter") if part in parts]
-        return [parts[part] for part in _PARTS if part in parts and part not in coarse[1:]]
-    for name, kind in kinds.items():
-        surely = _is_named(name, _DATE_WORDS)
-        if kind is Kind.NUMBER and (surely or name in parts.values() or _is_named(name, _TIME_WORDS)):
-            values = numbers.column(table.sample[name])
-            if _advances(values, loosely=name != "T") and (name not in parts.values() or not _cycles(values)):
-                return [name, *[name for name in kinds if _is_clock(table, name)][:1]]
-            if surely:
-                return [name]
-        elif surely and kind is not Kind.CLOCK and words(name)[-1] in _DATE_WORDS:
-            if kind is Kind.TEXT:
-                return [name]
-            table.notes.append(f"The column {name!r} is empty, so rows are taken in order.")
-    return [
-        name for name in _unnamed_calendar(table, numbers) or _unnamed_clock(table, numbers) if name in kinds
-    ]
-
-
 def choose_timing(table: Table, columns: list[str], numbers: Numbers, spec: DataSpec) -> Timing:
     main, rest = columns[0], columns[1:]
     stored = flat(table.sample[main]).type
@@ -89,9 +59,9 @@ def choose_timing(table: Table, columns: list[str], numbers: Numbers, spec: Data
     elif table.kinds[main] is Kind.NUMBER and not spec.date_format:
         values = numbers.column(table.sample[main])
         if rest and np.nanmax(values) < 10_000:
-            read, rest = partial(_calendar_ticks, _name_parts(columns, list(_PARTS)), numbers), []
+            read, rest = partial(_calendar_ticks, _name_parts(columns, list(PARTS)), numbers), []
         else:
-            meaning, convert = _number_meaning(main, values)
+            meaning, convert = number_meaning(main, values)
             dated, zone = bool(meaning), "UTC" if "1970" in meaning else ""
             table.notes += [f"The numbers in {main!r} are read as {meaning}."] if meaning else []
             read = lambda batch: convert(_finite(numbers, batch[main]))  # noqa: E731
@@ -129,7 +99,7 @@ def month_ticks(years: NDArray[np.float64], months: NDArray[np.float64] | NDArra
     return ((years - 1970) * 12 + months - 1).astype(np.int64).astype("M8[M]").astype("M8[us]").view(np.int64)
 
 
-def _calendar_columns(names: list[str]) -> dict[str, str]:
+def calendar_columns(names: list[str]) -> dict[str, str]:
     """The first column for each part of the time. An mm after the month is the minute."""
     parts: dict[str, str] = {}
     for name in names:
@@ -138,68 +108,8 @@ def _calendar_columns(names: list[str]) -> dict[str, str]:
     return parts
 
 
-def _is_named(name: str, vocabulary: set[str]) -> bool:
+def is_named(name: str, vocabulary: set[str]) -> bool:
     return bool(vocabulary.intersection(words(name)))
-
-
-def _is_clock(table: Table, name: str) -> bool:
-    """18.00.00 looks like a date as well."""
-    if table.kinds[name] is Kind.DATE and is_text(table.sample[name].type):
-        return all(cell.count(".") == 2 and len(cell) <= 8 for cell in table.cells(name)) and (
-            not _is_named(name, _DATE_WORDS)
-        )
-    return table.kinds[name] is Kind.CLOCK
-
-
-def _advances(values: NDArray[np.float64], loosely: bool) -> bool:
-    """Whether numbers run one way, or are a shuffled count, as times do and measurements do not."""
-    steps = np.diff(values)
-    against, along = sorted([np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)])
-    if against <= (0.15 * along if loosely else 0) and (loosely or along == len(steps)):
-        return True
-    levels, counts = np.unique(values, return_counts=True)
-    return loosely and len(np.unique(np.diff(levels))) <= 2 and np.ptp(counts) <= 1
-
-
-def _cycles(values: NDArray[np.float64]) -> bool:
-    """Whether a lone month or hour comes round again, and so cannot order the rows."""
-    return bool(np.nanmax(values) <= 60 and (np.diff(values) < 0).any() and (np.diff(values) > 0).any())
-
-
-def _unnamed_calendar(table: Table, numbers: Numbers) -> list[str]:
-    """Leading columns with no names that count years, months and perhaps days and hours."""
-    found: list[str] = []
-    seen = np.zeros(len(table.sample))
-    for name, (low, high) in zip(table.names, [(1000, 2200), (1, 12), (1, 31), (0, 24)], strict=False):
-        if name not in table.unnamed or table.kinds[name] is not Kind.NUMBER:
-            break
-        values = numbers.column(table.sample[name])
-        seen = 100 * seen + values
-        if (
-            not np.all((low <= values) & (values <= high) & (np.floor(values) == values))
-            or (np.diff(seen) < 0).any()
-        ):
-            break
-        found.append(name)
-        if (np.diff(seen) > 0).all():
-            yearly = (np.diff(seen) == 1).all() and len(seen) > 2
-            return found if len(found) < len(table.names) and (len(found) > 1 or yearly) else []
-    return []
-
-
-def _unnamed_clock(table: Table, numbers: Numbers) -> list[str]:
-    """The first of several columns, if it has no name and rises in equal fractions or counts from 1970."""
-    name = table.names[0]
-    if name not in table.unnamed or table.kinds[name] is not Kind.NUMBER or min(table.sample.shape) < 2:
-        return []
-    values = numbers.column(table.sample[name])
-    steps = np.diff(values)
-    even = len(steps) > 3 and steps[0] % 1 and np.allclose(steps, steps[0], rtol=1e-3, atol=0)
-    return (
-        [name]
-        if (steps > 0).all() and (even or _number_meaning(name, values)[0][-4:] in ("1970", "MMDD"))
-        else []
-    )
 
 
 def _name_parts(columns: list[str], order: list[str]) -> dict[str, str]:
@@ -207,7 +117,7 @@ def _name_parts(columns: list[str], order: list[str]) -> dict[str, str]:
     order = [part for part in order if part not in ("quarter", "week")]
     if len(columns) > len(order):
         raise InputError(f"the columns {listing(columns)} do not make up a time. Name fewer in `time`")
-    named = {name: part for part, name in _calendar_columns(columns).items()}
+    named = {name: part for part, name in calendar_columns(columns).items()}
     return {named.get(name, part): name for name, part in zip(columns, order, strict=False)}
 
 
@@ -245,7 +155,7 @@ def _time_of_day(values: NDArray[np.float64], part: str, name: str) -> Ticks:
     return np.rint(values * (86_400 if share else _PART_TICKS[part] // TICKS)).astype(np.int64) * TICKS
 
 
-def _number_meaning(name: str, sample: NDArray[np.float64]) -> tuple[str, Callable[..., Ticks]]:
+def number_meaning(name: str, sample: NDArray[np.float64]) -> tuple[str, Callable[..., Ticks]]:
     """What kind of date the numbers of a time column are, if any, and how they become ticks."""
     sample = sample[np.isfinite(sample)]
     low, high, whole = sample.min(), sample.max(), not (sample % 1).any()
@@ -267,10 +177,10 @@ def _number_meaning(name: str, sample: NDArray[np.float64]) -> tuple[str, Callab
             return "YYYYMMDDhhmmss"[:places], partial(digits, places=places)
         except CellError:
             pass
-    yearly = calendar_part(name) == "year" or name.startswith("column ") or _is_named(name, {"date", "ds"})
+    yearly = calendar_part(name) == "year" or name.startswith("column ") or is_named(name, {"date", "ds"})
     if whole and yearly and low >= 1000 and high <= 2200:
         return "years", lambda values: month_ticks(values, 1)
-    if low >= 10_000 and high <= 80_000 and _is_named(name, _DATE_WORDS) and (not whole or low > 20_000):
+    if low >= 10_000 and high <= 80_000 and is_named(name, DATE_WORDS) and (not whole or low > 20_000):
         return "spreadsheet dates", lambda days: _scaled((days - _SPREADSHEET_EPOCH) * 86_400, 1) * TICKS
     for unit, per_second in (
         ("seconds", 1),

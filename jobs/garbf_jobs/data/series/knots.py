@@ -64,7 +64,7 @@ class Knots:
         rows, ticks = self.rows[first:end], self.ticks[first:end]
         deltas = np.diff(ticks) // np.diff(rows)
         start = ticks[0] + (span.start - rows[0]) * deltas[:1].sum()
-        steps = np.repeat(deltas, np.diff(np.clip(rows, span.start, span.stop - 1)))
+        steps = np.repeat(deltas, np.diff(rows.clip(span.start, span.stop - 1)))
         return np.cumsum(np.concatenate([[start], steps]))
 
     def segments(self, offsets: Integers) -> Iterator[Segments]:

@@ -10,16 +10,16 @@ from pathlib import Path
 import pyarrow as pa
 
 from garbf.errors import InputError
-from garbf_jobs.data.arrays import read_array, read_audio
 from garbf_jobs.data.cells import CellError
 from garbf_jobs.data.dataset import Dataset
+from garbf_jobs.data.formats.arrays import read_array, read_audio
+from garbf_jobs.data.formats.text import read_text
+from garbf_jobs.data.formats.tsf import read_tsf
+from garbf_jobs.data.formats.unpack import as_utf8, head_of, unpack
+from garbf_jobs.data.formats.workbook import copy_sheet
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.spill import CHUNK, map_npy
 from garbf_jobs.data.table import Table, from_batches, is_text
-from garbf_jobs.data.text import read_text
-from garbf_jobs.data.tsf import read_tsf
-from garbf_jobs.data.unpack import as_utf8, head_of, unpack
-from garbf_jobs.data.workbook import copy_sheet
 
 AUDIO = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64", ".sph")
 SUFFIXES = (

@@ -75,7 +75,7 @@ def each_distinct(cells: pa.Array, parse: Callable[[str], int]) -> NDArray[np.in
             parsed[place] = parse(text)
         except ValueError as error:
             raise CellError(str(error), int(np.argmax(indices == place))) from None
-    return parsed[indices]
+    return parsed.take(indices)
 
 
 @lru_cache(1 << 17)

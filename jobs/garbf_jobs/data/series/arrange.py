@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from garbf_jobs.data.cells import listing
 from garbf_jobs.data.dataset import Dataset, Pace, blank_axes, distinct, offsets_of
-from garbf_jobs.data.gather import Rows
-from garbf_jobs.data.knots import Integers
-from garbf_jobs.data.order import put_in_order
-from garbf_jobs.data.pace import Holes, find_paces
+from garbf_jobs.data.series.gather import Rows
+from garbf_jobs.data.series.knots import Integers
+from garbf_jobs.data.series.order import put_in_order
+from garbf_jobs.data.series.pace import Holes, find_paces
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.spill import CHUNK, Spill, chunks
 from garbf_jobs.threads import in_order
