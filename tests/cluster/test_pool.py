@@ -13,7 +13,7 @@ from garbf.decomposition import Request, decompose
 from garbf.errors import SetupError
 from garbf_cluster import pool
 from garbf_cluster.pool.intake import Intake
-from garbf_cluster.pool.wire import dial
+from garbf_cluster.pool.link import dial
 from garbf_cluster.spec import ClusterSpec
 from processes import eventually, is_gone, traced_offline
 

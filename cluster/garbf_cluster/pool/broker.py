@@ -11,11 +11,11 @@ from typing import NoReturn
 from mpi4py import MPI
 
 from garbf_cluster.pool.intake import Intake, Task, listen
-from garbf_cluster.pool.mailbox import collect, pause_after
+from garbf_cluster.pool.mailbox import LONGEST_PAUSE, collect, pause_after
 from garbf_cluster.pool.wire import ALIVE, READY, Orders
 
-# Each rank holds a second request, so that it never waits for this one to wake up.
-_HELD = 2
+# Each rank holds requests in reserve, so that this one can sleep while they work.
+_HELD = 4
 
 
 def serve(world: MPI.Intracomm) -> NoReturn:
@@ -57,6 +57,7 @@ class _Dealer:
         # The ranks that hold 0, 1, ... tasks, as ordered sets, so that each takes its turn.
         self._by_load: list[dict[int, None]] = [dict.fromkeys(ranks), *({} for _ in range(_HELD))]
         self._active = time.monotonic()
+        self._task_seconds = 0.0  # a running mean
 
     def await_ranks(self) -> None:
         for _ in self._held:
@@ -68,7 +69,7 @@ class _Dealer:
         while (now := time.monotonic()) < end:
             while letter := collect(self._world):
                 self._return(*letter)
-            pause = pause_after(now - self._active) if self._busy_since else end - now
+            pause = self._pause(now) if self._busy_since else end - now
             least_loaded = next(filter(None, self._by_load[:_HELD]), None)
             if not least_loaded:
                 time.sleep(pause)
@@ -78,6 +79,11 @@ class _Dealer:
     def silent_rank(self, timeout: float) -> int | None:
         overdue = time.monotonic() - timeout
         return next((rank for rank, since in self._busy_since.items() if since < overdue), None)
+
+    def _pause(self, now: float) -> float:
+        pause = pause_after(now - self._active)
+        has_reserves = not any(self._by_load[: _HELD - 1])
+        return max(pause, min(self._task_seconds, LONGEST_PAUSE)) if has_reserves else pause
 
     def _deal(self, rank: int, task: Task) -> None:
         self._held[rank].append((task, self._world.Isend(task.message, rank)))
@@ -89,6 +95,7 @@ class _Dealer:
         sending.Wait()
         task.replies.put(reply)
         self._move(rank, -1)
+        self._task_seconds += (self._active - self._busy_since[rank] - self._task_seconds) / 8
         if self._held[rank]:
             self._busy_since[rank] = self._active
         else:

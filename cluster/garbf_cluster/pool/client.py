@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from multiprocessing import AuthenticationError
-from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 from garbf.decomposition import Answer, Request
 from garbf.errors import InputError, SetupError
-from garbf_cluster.pool.wire import LARGEST_MESSAGE, Address, dial, pack, start_timeout, unpack
+from garbf_cluster.pool.link import Link, dial
+from garbf_cluster.pool.wire import LARGEST_MESSAGE, Address, Parts, pack, start_timeout, unpack
 
 _FRUITLESS_CONNECTIONS = 5
 
@@ -26,7 +26,7 @@ class Usage(NamedTuple):
 class Ticket:
     """A request in flight."""
 
-    def __init__(self, client: "Client", message: bytes) -> None:
+    def __init__(self, client: "Client", message: Parts) -> None:
         self._client = client
         self.message = message
         self.outcome: Answer | str | None = None
@@ -48,7 +48,7 @@ class Client:
 
     def __init__(self, address: Address) -> None:
         self._address = address
-        self._link: Connection | None = None
+        self._link: Link | None = None
         self._arrivals = select.poll()
         self._numbers = itertools.count()
         self._unanswered: dict[int, Ticket] = {}
@@ -69,7 +69,7 @@ class Client:
                         self._receive(self._link)
                     else:
                         self._resume()
-                except (OSError, EOFError):
+                except OSError:
                     self.close()
 
     def take_usage(self) -> Usage:
@@ -80,14 +80,14 @@ class Client:
 
     def close(self) -> None:
         if self._link:
-            self._arrivals.unregister(self._link)
-            self._link.close()
+            self._arrivals.unregister(self._link.socket)
+            self._link.socket.close()
             self._link = None
 
     def _post(self, request: Request) -> Ticket:
         number = next(self._numbers)
         ticket = Ticket(self, pack([number, *request]))
-        if len(ticket.message) > LARGEST_MESSAGE:
+        if sum(map(len, ticket.message)) > LARGEST_MESSAGE:
             raise InputError(
                 f"A matrix of shape {request.matrix.shape} is over the pool's limit of 1 GiB: "
                 "make it smaller, or set mpi_ranks = 0."
@@ -98,21 +98,21 @@ class Client:
                 self._send(self._link, ticket)
             else:
                 self._resume()
-        except (OSError, EOFError):
+        except OSError:
             self.close()  # the next call reconnects, by when the pool may be back
         return ticket
 
-    def _send(self, link: Connection, ticket: Ticket) -> None:
-        link.send_bytes(ticket.message)
+    def _send(self, link: Link, ticket: Ticket) -> None:
+        link.send_bytes(*ticket.message)
         # Answers that nobody will ask for must not pile up in rank 0.
         while self._arrivals.poll(0):
             self._receive(link)
 
-    def _receive(self, link: Connection) -> None:
-        number, rank, error, *fields = unpack(link.recv_bytes(LARGEST_MESSAGE))
+    def _receive(self, link: Link) -> None:
+        number, rank, error, *fields = unpack(link.recv_bytes())
         ticket = self._unanswered.pop(number)
         ticket.outcome = error or Answer(*fields)
-        ticket.message = b""
+        ticket.message = []
         self._per_rank[rank - 1] += 1
         self._fruitless = 0
 
@@ -124,7 +124,7 @@ class Client:
                 f"decomposition can take over {self._address.timeout:g} s, raise `mpi_timeout`."
             )
         link = self._link = _connect(self._address)
-        self._arrivals.register(link, select.POLLIN)
+        self._arrivals.register(link.socket, select.POLLIN)
         self._fruitless += 1
         for ticket in list(self._unanswered.values()):
             self._send(link, ticket)
@@ -138,7 +138,7 @@ class Client:
             self._waited += time.perf_counter() - began
 
 
-def _connect(address: Address) -> Connection:
+def _connect(address: Address) -> Link:
     # A restart may take one timeout to notice the fault, one to check the hosts and one to launch.
     deadline = time.monotonic() + 3 * start_timeout(address.timeout)
     while True:
@@ -146,7 +146,7 @@ def _connect(address: Address) -> Connection:
             return dial(address)
         except AuthenticationError as error:
             raise SetupError(f"The MPI pool at {address.endpoint} belongs to another job.") from error
-        except (OSError, EOFError) as error:
+        except OSError as error:
             if time.monotonic() > deadline:
                 raise SetupError(
                     f"Cannot reach the MPI pool at {address.endpoint}: {error}\n"

@@ -5,12 +5,12 @@ import threading
 from collections import deque
 from contextlib import suppress
 from multiprocessing import AuthenticationError
-from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
 from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from garbf_cluster.pool.wire import LARGEST_MESSAGE, Orders, as_endpoint, framed
+from garbf_cluster.pool.link import Link
+from garbf_cluster.pool.wire import Orders, as_endpoint
 from garbf_cluster.processes import ip_towards
 
 QUEUE_BYTES = 256 << 20
@@ -44,7 +44,7 @@ class Intake:
     """Requests in order of arrival. While it is full it reads no more, which holds the senders back."""
 
     def __init__(self, listener: socket.socket, key: str, capacity: int = QUEUE_BYTES) -> None:
-        self._key = key.encode()
+        self._key = key
         self._tasks: deque[Task] = deque()
         self._room = capacity
         lock = threading.Lock()
@@ -75,34 +75,23 @@ class Intake:
             threading.Thread(target=self._serve, args=(listener.accept()[0],), daemon=True).start()
 
     def _serve(self, peer: socket.socket) -> None:
-        link = self._admit(peer)
-        self._strangers.release()
-        if link is None:
+        try:
+            link = Link(peer)
+            link.authenticate(self._key, _HANDSHAKE_SECONDS, serving=True)
+        except (OSError, AuthenticationError):
             return
+        finally:
+            self._strangers.release()
         replies: SimpleQueue[bytearray | None] = SimpleQueue()
         # A thread of its own, so that a worker that is slow to read delays nobody else.
         threading.Thread(target=_reply, args=(link, replies), daemon=True).start()
-        with suppress(OSError, EOFError):
+        with suppress(OSError):
             while True:
-                self._put(Task(link.recv_bytes(LARGEST_MESSAGE), replies))
+                self._put(Task(link.recv_bytes(), replies))
         replies.put(None)
 
-    def _admit(self, peer: socket.socket) -> Connection | None:
-        with peer:
-            link = framed(peer.dup())
-            deadline = threading.Timer(_HANDSHAKE_SECONDS, peer.shutdown, [socket.SHUT_RDWR])
-            deadline.start()
-            try:
-                deliver_challenge(link, self._key)
-                answer_challenge(link, self._key)
-            except (OSError, EOFError, AuthenticationError):
-                return None
-            finally:
-                deadline.cancel()
-        return link
 
-
-def _reply(link: Connection, replies: SimpleQueue[bytearray | None]) -> None:
-    with suppress(OSError):
+def _reply(link: Link, replies: SimpleQueue[bytearray | None]) -> None:
+    with link.socket, suppress(OSError):
         while reply := replies.get():
-            link.send_bytes(reply)
+            link.send_bytes(memoryview(reply))

@@ -2,6 +2,8 @@
 
 from mpi4py import MPI
 
+LONGEST_PAUSE = 0.005
+
 
 def collect(world: MPI.Intracomm) -> tuple[int, bytearray] | None:
     """The sender and content of a message, if one has arrived."""
@@ -17,4 +19,4 @@ def collect(world: MPI.Intracomm) -> tuple[int, bytearray] | None:
 
 def pause_after(quiet: float) -> float:
     """Seconds to sleep after `quiet` seconds without a message: little beside the wait so far."""
-    return min(0.0002 + quiet / 8, 0.005)
+    return min(0.0002 + quiet / 8, LONGEST_PAUSE)

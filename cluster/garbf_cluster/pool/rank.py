@@ -28,9 +28,10 @@ def work(world: MPI.Intracomm) -> NoReturn:
             time.sleep(pause_after(time.monotonic() - since))
         number, *fields = unpack(letter[1])
         try:
-            reply = pack([number, world.rank, None, *decompose(Request(*fields))])
+            outcome = [None, *decompose(Request(*fields))]
         except ValueError as error:
-            reply = pack([number, world.rank, repr(error)])
+            outcome = [repr(error)]
+        reply = b"".join(pack([number, world.rank, *outcome]))
 
 
 def unlink_shared_memory(world: MPI.Intracomm) -> None:

@@ -18,7 +18,8 @@ from typing import IO
 
 from garbf.errors import SetupError
 from garbf_cluster.pool import launcher
-from garbf_cluster.pool.wire import ALIVE, READY, Address, Orders, as_endpoint, dial, start_timeout
+from garbf_cluster.pool.link import dial
+from garbf_cluster.pool.wire import ALIVE, READY, Address, Orders, as_endpoint, start_timeout
 from garbf_cluster.processes import scratch
 from garbf_cluster.spec import ClusterSpec
 
@@ -171,8 +172,8 @@ class _Launch:
 
     def _watch(self, address: Address) -> None:
         """Rank 0's socket closes as it dies, whereas a launcher may take seconds to exit."""
-        with suppress(OSError, EOFError), dial(address) as link:
-            link.poll(None)
+        with suppress(OSError), dial(address).socket as link:
+            link.recv(1)
             time.sleep(0.1)  # for its last words to arrive
             self.interrupt()
 

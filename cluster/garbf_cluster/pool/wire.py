@@ -2,11 +2,9 @@
 
 import json
 import math
-import socket
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +15,9 @@ READY, ALIVE = "garbf-pool ready ", "garbf-pool alive"
 
 Endpoint = str | tuple[str, int]
 """A Unix socket's path, or a host and port."""
+Parts = list[bytes | memoryview]
 
-_HEADER_SIZE = struct.Struct("<I")
+_HEADER_SIZE = struct.Struct("<Q")
 
 
 @dataclass(frozen=True)
@@ -55,45 +54,19 @@ def as_endpoint(parsed: Any) -> Endpoint:
     return parsed if isinstance(parsed, str) else (parsed[0], parsed[1])
 
 
-def framed(link: socket.socket) -> Connection:
-    """Take over a connected socket for whole messages."""
-    link.setblocking(True)
-    if link.family == socket.AF_UNIX:
-        # Room for a whole matrix, so that a worker need not wait for rank 0 to be scheduled.
-        link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 22)
-    else:
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    return Connection(link.detach())
-
-
-def dial(address: Address) -> Connection:
-    """Connect to rank 0. Each side proves that it has the key, without sending it."""
-    if isinstance(address.endpoint, str):
-        with socket.socket(socket.AF_UNIX) as local:
-            local.connect(address.endpoint)
-            link = framed(local)
-    else:
-        link = framed(socket.create_connection(address.endpoint, address.timeout))
-    if not link.poll(start_timeout(address.timeout)):
-        raise TimeoutError("it does not answer")
-    answer_challenge(link, address.key.encode())
-    deliver_challenge(link, address.key.encode())
-    return link
-
-
-def pack(fields: Iterable[Any]) -> bytes:
-    """A JSON list of the fields, each array as its type and shape; then the arrays' bytes."""
+def pack(fields: Iterable[Any]) -> Parts:
+    """A JSON list of the fields, each array as its type and shape; then the arrays' bytes, uncopied."""
     header: list[Any] = []
     arrays = []
     for value in fields:
         if isinstance(value, np.ndarray):
             header.append([value.dtype.str, value.shape])
-            arrays.append(np.ascontiguousarray(value).data)
+            arrays.append(value.ravel().view(np.uint8).data)
         else:
             header.append(value.item() if isinstance(value, np.generic) else value)
     text = json.dumps(header).encode()
-    return b"".join([_HEADER_SIZE.pack(len(text)), text, *arrays])
+    text += b" " * (-len(text) % _HEADER_SIZE.size)  # to align the arrays
+    return [_HEADER_SIZE.pack(len(text)) + text, *arrays]
 
 
 def unpack(message: bytes | bytearray) -> list[Any]:
@@ -102,7 +75,7 @@ def unpack(message: bytes | bytearray) -> list[Any]:
     for index, value in enumerate(fields):
         if isinstance(value, list):
             dtype, shape = value
-            # A copy is aligned and writable, as compiled kernels expect.
-            fields[index] = np.frombuffer(message, dtype, math.prod(shape), offset).reshape(shape).copy()
-            offset += fields[index].nbytes
+            array = np.frombuffer(message, dtype, math.prod(shape), offset).reshape(shape)
+            fields[index] = array if array.flags.behaved else array.copy()  # aligned and writable
+            offset += array.nbytes
     return fields
