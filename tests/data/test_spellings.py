@@ -110,7 +110,7 @@ def test_says_what_it_skipped_or_guessed(read, form):
         ("a,b\n5,2\n3,4\n6", {"a": [5, 3, 6], "b": [2, 4, np.nan]}),
         ("a,b\n5,2\n3,4\nTotal,6\n", {"a": [5, 3], "b": [2, 4]}),
         ("a,a\n5,2\n3,4\n", {"a": [5, 3], "a (2)": [2, 4]}),
-        ('v,remark\n5,"one\ntwo, 3"\n3,5" nail\n4,\n', {"v": [5, 3, 4]}),
+        ('v,remark\n5,"one\n2, three, 4"\n3,5" nail\n4,\n', {"v": [5, 3, 4]}),
         ("a\tb\tc\n5\t\t1\n3\t4\t\n", {"a": [5, 3], "b": [np.nan, 4], "c": [1, np.nan]}),
         ("time,v\n9.5,5\n1.25,3\n7,4\n3.1,1\n", {"time": [9.5, 1.25, 7, 3.1], "v": [5, 3, 4, 1]}),
         ("t,v\n2,5\n0,3\n1,4\n", {"v": [3, 4, 5]}),

@@ -78,6 +78,14 @@ def test_an_id_is_found_under_any_name(read, days, labels):
     assert_array_equal(found[1], np.arange(days) + 0.5)
 
 
+@pytest.mark.parametrize("alarms", [(), (2500,), (2100, 2101, 2900)])
+def test_a_status_is_no_id(read, alarms):
+    found = read(
+        "t,status,v\n" + "".join(f"{t},{'alarm' if t in alarms else 'ok'},0.5\n" for t in range(3000))
+    )
+    assert (found.names, found.lengths.tolist()) == (["v"], [3000])
+
+
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 12)), min_size=1, max_size=40))
 def test_no_row_is_lost_or_misplaced(rows):
     ids, times = zip(*rows, strict=True)

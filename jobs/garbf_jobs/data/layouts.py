@@ -90,6 +90,13 @@ def _down_columns(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
         return _read_columns(table, timing, ids, covariates, numbers, spec)
     ids = separating_ids(table, table.sample, ticks, ids, spare, bool(spec.columns))
     noted = len(table.notes)
+    worded = [name for name in spare if table.kinds[name] is Kind.TEXT]
+    if not ids and len(worded) == 1 and len(set(table.cells(worded[0]))) == 1 and table.length > len(ticks):
+        # One word throughout the first rows is most likely the name of the first series.
+        dataset = _read_columns(table, timing, worded, covariates, numbers, spec)
+        if _run_side_by_side(dataset):
+            return dataset
+        del table.notes[noted:]
     dataset = _read_columns(table, timing, ids, covariates, numbers, spec)
     if 10 * dataset.axes["repeats"].sum() > dataset.offsets[-1] > len(table.sample):
         # The first rows may all be of one series. Look at the rows of a few times throughout.
@@ -101,6 +108,15 @@ def _down_columns(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
             del table.notes[noted:]
             return _read_columns(table, timing, better, covariates, numbers, spec)
     return dataset
+
+
+def _run_side_by_side(dataset: Dataset) -> bool:
+    """Whether several ids cover much the same times. A status column would cut one series in pieces."""
+    axes = dataset.axes
+    several = len({name.rpartition("/")[0] or name for name in dataset.names}) > 1
+    shared = np.mean(axes["last"] - axes["first"]) > 0.7 * (axes["last"].max() - axes["first"].min())
+    whole = 100 * (axes["repeats"] + axes["absent"]).sum() < dataset.offsets[-1]
+    return bool(several and shared and whole and np.ptp(axes["step"]) == 0)
 
 
 def _read_columns(

@@ -132,6 +132,12 @@ def choose_dates(
 
 
 def _split(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+    if len(cells) and " " in cells[0].as_py():  # the usual shape needs no regular expression
+        halves = pc.split_pattern(cells, " ", max_splits=1).flatten()
+        if len(halves) == 2 * len(cells):
+            days, clocks = (halves.take(np.arange(half, len(halves), 2)) for half in (0, 1))
+            if not pc.match_substring_regex(clocks.unique(), f"^{CLOCK}$").false_count:
+                return days, clocks
     encoded = cells.dictionary_encode()
     parts = pc.extract_regex(encoded.dictionary, "(?s)" + _SPLIT)
     return parts.field("day").take(encoded.indices), parts.field("clock").take(encoded.indices)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -138,13 +139,13 @@ class _Parser:
         return batch if self._is_tidy(batch, block) else self._untidy(block)
 
     def _is_tidy(self, batch: pa.RecordBatch, block: bytes) -> bool:
-        """Whether no row is empty, a comment or a second header, and no quotation runs astray."""
+        """Whether no row is empty, a comment or a second header, and no quotation spans lines."""
         first = batch.column(0)
-        if b'"' in block and (
-            self._frame.delimiter.encode() + b' "' in block[:_EDGE]
-            or (block.count(b"\n", -_EDGE) and "\n" in (batch.columns[-1][-1].as_py() or ""))
-        ):
-            return False
+        if b'"' in block:
+            spaced = self._frame.delimiter.encode() + b' "' in block[:_EDGE]
+            broken = np.count_nonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) >= len(batch)
+            if spaced or broken:
+                return False
         if len(self._names) > 1 and first.null_count:
             blank = first.is_null()
             for column in batch.columns[1:]:
@@ -187,7 +188,8 @@ class _Parser:
                 "Correct the row, or set `delimiter` or `header`",
                 index,
             )
-        if any(cell.count("\n") > 1 and delimiter in cell.split("\n")[1] for cell in row):
+        swallowed = (split(line, delimiter) for cell in row for line in cell.split("\n")[1:3])
+        if any(len(line) == width > 1 and self._frame.is_data(line) for line in swallowed):
             raise CellError(f"a quotation mark is left open in {listing([delimiter.join(row)])}", index)
         if row and len(row) < width and any(self._frame.header[len(row) :]):
             self._note(
