@@ -1,0 +1,178 @@
+"""Many streams under one model, advanced by one compiled call per batch."""
+
+import math
+import time
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from garbf import arguments, paths
+from garbf.arrays import Arrays, Floats, Integers, counters
+from garbf.decomposition import Decomposer, Inline
+from garbf.driver import driver
+from garbf.intervals import half_widths
+from garbf.store import Store
+
+if TYPE_CHECKING:
+    from garbf.model import Model
+
+_NO_BANDS = np.empty((2, 0))
+_FIRST_STRIDE = 1024
+_STRIDE_SECONDS = 0.05  # compiled code cannot be interrupted, so it returns about this often
+
+
+class Observation(NamedTuple):
+    forecast: Floats
+    lower: Floats
+    upper: Floats
+    surprise: Floats
+    """The sample's error as a multiple of the stream's usual error; NaN where none was scored."""
+
+
+class Bank(Store):
+    """Independent streams, numbered from 0, that share a model's parameters. Use it from one thread at a time.
+
+    >>> import garbf
+    >>> bank = garbf.Bank(garbf.create("seasonal", season=2), streams=2)
+    >>> bank.advance([0, 1, 0, 1], [1.0, 10.0, 2.0, 20.0])
+    array([ 1., 10.,  1., 10.])
+    >>> bank.forecast([1], steps=3)
+    array([[10., 20., 10.]])
+    """
+
+    def __new__(cls, model: "Model | None" = None, *args: Any, **kwargs: Any) -> Self:
+        return super().__new__(model and model.bank_class or cls)  # type: ignore[arg-type]
+
+    def __init__(
+        self, model: "Model", streams: int = 1, inputs: int = 0, decomposer: Decomposer | None = None
+    ) -> None:
+        super().__init__(model, streams, inputs)
+        self.decomposer = decomposer or Inline()
+        self.plan = model.plan(inputs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model.fresh(), len(self), self.inputs), self.export(np.arange(len(self)))
+
+    def __setstate__(self, arrays: Arrays) -> None:
+        self.restore(np.arange(len(self)), arrays)
+
+    def resize(self, streams: int) -> None:
+        super().resize(streams)
+        for bound in ("_kernel", "_single"):
+            vars(self).pop(bound, None)
+
+    def advance(self, streams: ArrayLike, values: ArrayLike, inputs: ArrayLike | None = None) -> Floats:
+        """Feed values[i] to stream streams[i], in order, and return the forecast made after each."""
+        return self._feed(*self._batch(streams, values, inputs))
+
+    def observe(
+        self, streams: ArrayLike, values: ArrayLike, inputs: ArrayLike | None = None, coverage: float = 0.9
+    ) -> Observation:
+        """`advance`, with an interval around each forecast and a surprise score for each sample."""
+        batch = self._batch(streams, values, inputs)
+        bands = np.empty((2, len(batch[0])))
+        forecasts = self._feed(*batch, bands, arguments.coverage(coverage))
+        return Observation(forecasts, forecasts - bands[0], forecasts + bands[0], bands[1])
+
+    def step(self, value: float, inputs: ArrayLike | None = None) -> float:
+        """`advance` for one sample of stream 0, at the least cost."""
+        call, cell, covariates = self._single
+        if inputs is not None or self.inputs:
+            covariates[:] = arguments.inputs(inputs if inputs is None else [inputs], 1, self.inputs)
+        try:
+            cell[0] = value
+        except TypeError:
+            cell[0] = arguments.values([value])[0]
+        while not call():
+            self.model.attend(self, 0)
+        forecast: float = cell[1]
+        return forecast
+
+    def imagine(self, streams: Integers, surprises: Floats) -> Floats:
+        """Feed each stream its own latest forecast plus a surprise, learning nothing. Use it on a `fork`."""
+        held = np.full((len(streams), self.inputs), math.nan)
+        return self._feed(streams, surprises, held, real=False)
+
+    def latest(self, streams: ArrayLike) -> Floats:
+        """The newest forecast of each stream; NaN before its first good sample."""
+        chosen = self.checked(streams)
+        return np.where(self.history.count[chosen] > 0, self.errors.latest[chosen], math.nan)
+
+    def half_widths(self, streams: ArrayLike, coverage: float = 0.9) -> Floats:
+        """How far each stream's interval reaches on either side of its latest forecast."""
+        chosen = self.checked(streams)
+        out = np.empty(len(chosen))
+        half_widths(self.errors, chosen, arguments.coverage(coverage), out)
+        return out
+
+    def forecast(self, streams: ArrayLike, steps: int) -> Floats:
+        """[stream, step]: the next values, whatever the horizon. Covariates are held; nothing is learnt."""
+        return paths.forecast(self, self.checked(streams), arguments.steps(steps), None)[0]
+
+    def forecast_intervals(
+        self, streams: ArrayLike, steps: int, coverage: float = 0.9
+    ) -> tuple[Floats, Floats, Floats]:
+        """`forecast`, then the lower and the upper bounds around it."""
+        path, half = paths.forecast(self, self.checked(streams), arguments.steps(steps), coverage)
+        return path, path - half, path + half
+
+    def fork(self, streams: Integers, room: int = 0) -> "Bank":
+        """A new bank of copies of `streams`, in which `room` more samples push none out of the history."""
+        fork = Bank(self.model, 0, self.inputs)
+        fork.adopt(self, streams, room)
+        return fork
+
+    def describe(self, stream: int) -> dict[str, Any]:
+        """Facts about one stream, ready for JSON: counts, running errors, and what its kind reports."""
+        self.checked([stream])
+        scored = int(self.errors.count[stream])
+        return {
+            "samples": int(self.history.count[stream]),
+            "gaps": int(self.history.gaps[stream]),
+            "scored": scored,
+            "mae": float(self.errors.absolute_sum[stream]) / scored if scored else None,
+            "rmse": math.sqrt(self.errors.square_sum[stream] / scored) if scored else None,
+        } | self.model.facts(self, stream)
+
+    def _batch(
+        self, streams: ArrayLike, values: ArrayLike, inputs: ArrayLike | None
+    ) -> tuple[Integers, Floats, Floats]:
+        samples = arguments.values(values)
+        chosen = arguments.streams(streams, len(self), len(samples))
+        return chosen, samples, arguments.inputs(inputs, len(samples), self.inputs)
+
+    def _feed(
+        self,
+        streams: Integers,
+        values: Floats,
+        inputs: Floats,
+        bands: Floats = _NO_BANDS,
+        coverage: float = 0.0,
+        real: bool = True,
+    ) -> Floats:
+        out = np.empty(len(values))
+        fed, stride = 0, _FIRST_STRIDE
+        while fed < len(values):
+            stop, began = min(fed + stride, len(values)), time.perf_counter()
+            fed = self._kernel(streams, values, inputs, out, bands, coverage, real, fed, stop)
+            if fed < stop:
+                self.model.attend(self, int(streams[fed]))
+            elif time.perf_counter() - began < _STRIDE_SECONDS:
+                stride *= 2
+        return out
+
+    @cached_property
+    def _kernel(self) -> "partial[int]":
+        own = (self.plan, self.state, self.history, self.errors)
+        sample = (counters(1), np.empty(1), np.empty((1, self.inputs)), np.empty(1), _NO_BANDS)
+        return partial(driver(type(self.model)).entry(*own, *sample, 0.0, True, 0, 0), *own)
+
+    @cached_property
+    def _single(self) -> tuple["partial[int]", Any, Floats]:
+        cell, inputs = np.empty(2), np.empty((1, self.inputs))
+        call = partial(
+            self._kernel, self.checked([0]), cell[:1], inputs, cell[1:], _NO_BANDS, 0.0, True, 0, 1
+        )
+        return call, cell.data, inputs

@@ -1,0 +1,8 @@
+"""How this package uses Numba.
+
+Compiled code runs without Numba's runtime: it cannot allocate, and pays for no reference counts.
+"""
+
+from garbf.compiled.jit import Kernel, inlined, routine
+
+__all__ = ["Kernel", "inlined", "routine"]

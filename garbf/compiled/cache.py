@@ -1,0 +1,77 @@
+"""Machine code on disk.
+
+Numba's own cache misses closures, ignores edits to the functions that a kernel calls, and can mix up
+signatures when processes write at once. Here each kernel is one file, named by all that it depends on.
+"""
+
+import hashlib
+import logging
+import os
+import pickle
+import re
+import sys
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.serialize import dumps
+from platformdirs import user_cache_dir
+
+_loaded: dict[str, Any] = {}  # machine code lives only as long as its compile result
+
+
+def compiled(dispatcher: Any, signature: tuple[Any, ...], owner: Any) -> Any:
+    """The entry point of `dispatcher` for `signature`, compiled at most once on a machine."""
+    target = dispatcher.targetctx.codegen().magic_tuple()
+    identity = (_sources(owner.__module__), signature, target, numba.__version__, sys.version)
+    name = f"{owner.__name__}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}"
+    if name not in _loaded:
+        path = Path(os.environ.get("GARBF_CACHE") or user_cache_dir("garbf"), name)
+        _loaded[name] = _load(dispatcher, path) or _compile(dispatcher, signature, path, owner.__name__)
+    return _loaded[name].entry_point
+
+
+def _load(dispatcher: Any, path: Path) -> Any:
+    with suppress(OSError, EOFError, pickle.UnpicklingError), global_compiler_lock:
+        return CompileResult._rebuild(dispatcher.targetctx, *pickle.loads(path.read_bytes()))
+    return None
+
+
+def _compile(dispatcher: Any, signature: tuple[Any, ...], path: Path, label: str) -> Any:
+    from filelock import FileLock
+
+    with ExitStack() as held:
+        with suppress(OSError):  # with nowhere to write, every process compiles for itself
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            held.enter_context(FileLock(path.with_suffix(".lock")))
+        if result := _load(dispatcher, path):
+            return result
+        logging.getLogger("garbf").info("Compiling %s for this machine; later runs skip this.", label)
+        dispatcher.compile(signature)
+        result = dispatcher.overloads[signature]
+        with suppress(OSError):
+            draft = path.with_suffix(".draft")
+            draft.write_bytes(dumps(result._reduce()))
+            draft.replace(path)
+        return result
+
+
+@cache
+def _sources(module: str) -> list[bytes]:
+    """The text of `module` and of every part of this package that it imports."""
+    texts: dict[str, bytes] = {}
+    queue = [module, "garbf.driver"]
+    while queue:
+        name = queue.pop()
+        if name not in texts:
+            top = Path(__file__).parents[2].joinpath(*name.split("."))
+            own = getattr(sys.modules.get(name), "__file__", None) or top.with_suffix(".py")
+            files = [path for path in (Path(own), top / "__init__.py") if path.is_file()]
+            texts[name] = files[0].read_bytes() if files else b""
+            for parent, names in re.findall(r"^from (garbf[\w.]*) import (.*)", texts[name].decode(), re.M):
+                queue += [parent, *(f"{parent}.{n}" for n in re.findall(r"\w+", names))]
+    return [hashlib.sha256(texts[name]).digest() for name in sorted(texts)]

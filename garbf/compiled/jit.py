@@ -1,0 +1,55 @@
+"""Decorators for compiled functions."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+import numba
+from numba._dispatcher import compute_fingerprint
+
+from garbf.compiled import cache
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Sums may be regrouped and fused, but NaN and infinity keep their meaning: they mark gaps.
+_jit = partial(
+    numba.njit, _nrt=False, error_model="numpy", fastmath={"contract", "reassoc"}, no_cfunc_wrapper=True
+)
+
+
+def routine(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that only compiled code calls."""
+    return cast(Callable[P, R], _jit(no_cpython_wrapper=True)(function))
+
+
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """A `routine` that is merged into its callers: for small ones, and those that take a whole state."""
+    return cast(Callable[P, R], _jit(no_cpython_wrapper=True, forceinline=True)(function))
+
+
+class Kernel(Generic[P, R]):
+    """A compiled function that Python calls. It releases the GIL, and is kept on disk once compiled."""
+
+    def __init__(self, function: Callable[P, R], owner: Any = None) -> None:
+        """`owner` is the class or function whose name and source identify the code, if not `function`."""
+        self._function = function
+        self._owner = owner or function
+        self._entries: dict[bytes, Callable[P, R]] = {}
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.entry(*args)(*args, **kwargs)
+
+    def entry(self, *args: Any) -> Callable[P, R]:
+        """The machine code for arguments of these types. It checks nothing, so a call costs little."""
+        fingerprint = compute_fingerprint(args)
+        if fingerprint not in self._entries:
+            signature = tuple(_writable(numba.typeof(arg)) for arg in args)
+            dispatcher = _jit(nogil=True)(self._function)
+            self._entries[fingerprint] = cache.compiled(dispatcher, signature, self._owner)
+        return self._entries[fingerprint]
+
+
+def _writable(kind: Any) -> Any:
+    """Arrays from Ray and Arrow are read-only, which is no reason to compile again."""
+    return kind.copy(readonly=False) if isinstance(kind, numba.types.Array) else kind
