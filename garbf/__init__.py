@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["KINDS", "NUMERICS", "Bank", "InputError", "Model", "create", "load"]
 
 NUMERICS = 1
-"""Goes up when a release changes any forecast or score, so that stored results are not mixed with new ones."""
+"""Goes up when a release changes any forecast or score, so that old and new results are never mixed."""
 
 # These import Numba, which would slow every command that runs no model.
 _ON_DEMAND = {

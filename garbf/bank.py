@@ -3,7 +3,7 @@
 import math
 import time
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,7 @@ class Observation(NamedTuple):
 
 
 class Bank(Store):
-    """Independent streams, numbered from 0, that share a model's parameters. Use it from one thread at a time.
+    """Independent streams, numbered from 0, that share a model's parameters. It is not thread-safe.
 
     >>> import garbf
     >>> bank = garbf.Bank(garbf.create("seasonal", season=2), streams=2)
@@ -42,8 +42,8 @@ class Bank(Store):
     array([[10., 20., 10.]])
     """
 
-    def __new__(cls, model: "Model | None" = None, *args: Any, **kwargs: Any) -> Self:
-        return super().__new__(model and model.bank_class or cls)  # type: ignore[arg-type]
+    def __new__(cls, model: "Model | None" = None, *args: Any, **kwargs: Any) -> "Bank":
+        return super().__new__((model and model.bank_class) or cls)
 
     def __init__(
         self, model: "Model", streams: int = 1, inputs: int = 0, decomposer: Decomposer | None = None
@@ -80,7 +80,9 @@ class Bank(Store):
         """`advance` for one sample of stream 0, at the least cost."""
         call, cell, covariates = self._single
         if inputs is not None or self.inputs:
-            covariates[:] = arguments.inputs(inputs if inputs is None else [inputs], 1, self.inputs)
+            covariates[:] = arguments.inputs(
+                None if inputs is None else np.atleast_2d(inputs), 1, self.inputs
+            )
         try:
             cell[0] = value
         except TypeError:

@@ -9,7 +9,7 @@ from garbf.arrays import Arrays, Floats, Integers, counters, zeros
 from garbf.compiled import inlined, routine
 
 LARGEST = 1e150  # squares of larger samples overflow, so they count as gaps
-OVERREAD = 16  # vector loads may run this far past the oldest sample
+OVERREAD = 32  # vector loads may run this far past the oldest sample
 _SHOCK = 100.0  # a change this many times the usual one
 _CHANGE_MEMORY = 64
 _SPREAD_MEMORY = 512
@@ -36,7 +36,7 @@ class History(NamedTuple):
     """[stream, channel, time], newest first from `head`. Channel 0 is the target."""
     known: NDArray[np.bool_]
     head: Integers
-    count: Integers
+    count: Integers  # type: ignore[assignment]
     gaps: Integers
     shocked_at: Integers
     usual_change: Floats
@@ -48,10 +48,14 @@ class History(NamedTuple):
 def blank_history(streams: int, inputs: int, length: int) -> History:
     # The window slides down its buffer, and is copied back up when it runs out of room.
     capacity = length + length // 4 + 8 + OVERREAD
+    head, count, gaps, shocked_at = counters(4, streams)
     return History(
         zeros(streams, 1 + inputs, capacity),
         np.zeros((streams, capacity), np.bool_),
-        *counters(4, streams),
+        head,
+        count,
+        gaps,
+        shocked_at,
         np.zeros(streams),
         np.zeros((streams, 1 + inputs if inputs else 0, 5)),
         length,

@@ -33,7 +33,7 @@ class Errors(NamedTuple):
     """[stream, age % horizon, 2]: each forecast whose target is still to come, and the scale at its time."""
     scale: Floats
     histogram: NDArray[np.float32]
-    count: Integers
+    count: Integers  # type: ignore[assignment]
     absolute_sum: Floats
     square_sum: Floats
 
@@ -61,7 +61,7 @@ def track(errors: Errors, stream: int, age: int, value: float, known: bool, fore
         errors.scale[stream] += (error - errors.scale[stream]) / min(count, _SCALE_MEMORY)
         if count > horizon:
             surprise = min(error / scale_then, _MOST_SURPRISE) if error > 0 else 0.0
-            index = (np.float64(surprise).view(np.int64) >> _BIN_SHIFT) - _FIRST_BIN
+            index = int(np.float64(surprise).view(np.int64) >> _BIN_SHIFT) - _FIRST_BIN
             errors.histogram[stream, min(max(index, 0), _BINS - 1)] += 1
             if count % _HALF_LIFE == 0:
                 for index in range(_BINS):

@@ -68,7 +68,9 @@ class Scorer:
         streams, spans = self.edges.shape[0], self.edges.shape[1] - 1
         self._sums = _Sums(*np.zeros((len(_Sums._fields), streams, spans)))
         self._progress = _Progress(
-            *counters(3, streams),
+            counters(streams),
+            counters(streams),
+            counters(streams),
             np.full(streams, math.nan),
             np.zeros((streams, horizon, 2)),
             np.zeros((streams, season)),

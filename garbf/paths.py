@@ -48,7 +48,7 @@ def roll_out(bank: "Bank", streams: Integers, steps: int) -> Floats:
 
 
 def _growth(bank: "Bank", streams: Integers, path: Floats) -> Floats:
-    """Each step's spread over the first's: √Σψ², where ψ is the path's response to one error of usual size."""
+    """Each step's spread over the first's: √Σψ², where ψ is the path's response to one usual error."""
     response = np.ones_like(path)
     if path.shape[1] > 1:
         surprise, own = bank.errors.scale[streams], np.arange(len(streams))

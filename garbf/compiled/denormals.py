@@ -6,7 +6,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from garbf.compiled.jit import intrinsic
 
 _X86 = platform.machine().lower() in {"x86_64", "amd64"}
 _FLUSH_TO_ZERO = 0x8040  # in the MXCSR register: for results, and for operands

@@ -28,6 +28,11 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], _jit(no_cpython_wrapper=True, forceinline=True)(function))
 
 
+def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation given as LLVM instructions: `define` maps argument types to a signature and an emitter."""
+    return cast(Callable[..., Any], numba.extending.intrinsic(define))
+
+
 class Kernel(Generic[P, R]):
     """A compiled function that Python calls. It releases the GIL, and is kept on disk once compiled."""
 

@@ -1,86 +1,104 @@
-"""Four floats as one value, for loops that must keep their operands in registers.
+"""Several floats as one value, for loops that must keep their operands in registers.
 
 LLVM maps these to whatever the CPU has, so nothing here assumes an instruction set.
 """
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.registry import cpu_target
+from numba.extending import models, overload, register_model
 
-from garbf.compiled.jit import inlined
+from garbf.compiled.jit import inlined, intrinsic
 
 LANES = 4
-Vector = Any  # exists in compiled code only; takes + - * / with another vector or a number
+"""Of `load` and `splat`. `loader` and `splatter` make other widths."""
+REGISTER = 8 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 4
+"""The lanes of one register. Stored state must not depend on it."""
 
-_FLOATS = ir.VectorType(ir.DoubleType(), LANES)
-_BITS = ir.VectorType(ir.IntType(64), LANES)
-_LANE = ir.IntType(32)
+Vector = Any  # exists in compiled code only; takes + - * / with a number or a vector of its width
 
-
-class _VectorType(types.Type):  # type: ignore[misc]
-    pass
+_INDEX = ir.IntType(32)
 
 
-_vector = _VectorType("Vector")
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, lanes: int) -> None:
+        super().__init__(f"Vector{lanes}")
+        self.lanes = lanes
 
 
-def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _vector:
+def _floats(lanes: int) -> Any:
+    return ir.VectorType(ir.DoubleType(), lanes)
+
+
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _floats(kind.lanes)))
+
+
+def _spread(context: Any, builder: Any, lanes: int, kind: Any, value: Any) -> Any:
+    if isinstance(kind, _Vector):
         return value
-    first = builder.insert_element(_FLOATS(None), context.cast(builder, value, kind, types.float64), _LANE(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_LANE, LANES)(None))
+    number = context.cast(builder, value, kind, types.float64)
+    first = builder.insert_element(_floats(lanes)(None), number, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, lanes)(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(kind).as_pointer())
 
 
-@intrinsic
-def load(typing: Any, array: Any, offset: Any) -> Any:
-    """The four floats from `offset` on, counted from the array's first element. No bound is checked."""
+def _reader(kind: Any) -> Callable[..., Any]:
+    @intrinsic
+    def read(typing: Any, array: Any, offset: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(_address(context, builder, signature, args, kind), align=8)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=8)
+        return kind(array, types.intp), emit
 
-    return _vector(array, types.intp), emit
-
-
-@intrinsic
-def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=8)
-
-    return types.void(array, types.intp, _vector), emit
+    return read
 
 
-@intrinsic
-def peek(typing: Any, array: Any, offset: Any) -> Any:
-    """One float, addressed as by `load`: indexing would first test for a negative offset."""
+def loader(lanes: int) -> Callable[..., Vector]:
+    """(array, offset): the floats from `offset` on, counted from the first element. No bound is checked."""
+    return _reader(_Vector(lanes))
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(
-            builder.bitcast(_address(context, builder, signature, args), _FLOATS.element.as_pointer())
+
+def splatter(lanes: int) -> Callable[..., Vector]:
+    """(number): a vector with `number` in every lane."""
+
+    @intrinsic
+    def splat(typing: Any, number: Any) -> Any:
+        return _Vector(lanes)(number), lambda context, builder, _, args: _spread(
+            context, builder, lanes, number, args[0]
         )
 
-    return types.float64(array, types.intp), emit
+    return splat
+
+
+load, splat = loader(LANES), splatter(LANES)
+peek = _reader(types.float64)
+"""One float, addressed as by `load`: indexing would first test for a negative offset."""
 
 
 @intrinsic
-def splat(typing: Any, number: Any) -> Any:
-    """`number` in every lane."""
-    return _vector(number), lambda context, builder, _, args: _spread(context, builder, number, args[0])
+def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Write a vector or one float, addressed as by `load`."""
+    kind = value if isinstance(value, _Vector) else types.float64
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, kind), align=8)
+
+    return types.void(array, types.intp, kind), emit
 
 
 @intrinsic
 def lane(typing: Any, vector: Any, index: Any) -> Any:
-    return types.float64(_vector, types.intp), lambda _, builder, __, args: builder.extract_element(*args)
+    return types.float64(vector, types.intp), lambda _, builder, __, args: builder.extract_element(*args)
 
 
 @intrinsic
@@ -88,24 +106,43 @@ def maximum(typing: Any, vector: Any, bound: Any) -> Any:
     """The larger in each lane; `bound` where `vector` is NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        other = _spread(context, builder, bound, args[1])
+        other = _spread(context, builder, vector.lanes, bound, args[1])
         return builder.select(builder.fcmp_ordered(">", args[0], other), args[0], other)
 
-    return _vector(_vector, bound), emit
+    return vector(vector, bound), emit
+
+
+def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(lanes))(lanes))
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rest = args[0]
+        while half := rest.type.count // 2:
+            halves = (_pick(builder, rest, rest, list(range(start, start + half))) for start in (0, half))
+            rest = builder.fadd(*halves, flags=["contract"])
+        return builder.extract_element(rest, _INDEX(0))
+
+    return types.float64(vector), emit
 
 
 def _define(instruction: str, *operators: Any) -> None:
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            operands = (_spread(context, builder, *pair) for pair in zip(signature.args, args, strict=True))
-            result = getattr(builder, instruction)(*operands, flags=["contract"])
-            return result
+        result = left if isinstance(left, _Vector) else right
 
-        return _vector(left, right), emit
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pairs = zip(signature.args, args, strict=True)
+            operands = (_spread(context, builder, result.lanes, *pair) for pair in pairs)
+            return getattr(builder, instruction)(*operands, flags=["contract"])
+
+        return result(left, right), emit
 
     def choose(left: Any, right: Any) -> Any:
-        return (lambda left, right: apply(left, right)) if _vector in (left, right) else None
+        applies = isinstance(left, _Vector) or isinstance(right, _Vector)
+        return (lambda left, right: apply(left, right)) if applies else None
 
     for python_operator in operators:
         overload(python_operator, jit_options={"forceinline": True}, strict=False)(choose)
@@ -121,12 +158,6 @@ _define("fdiv", operator.truediv, operator.itruediv)
 def padded(count: int) -> int:
     """`count` rounded up to whole vectors."""
     return (count + LANES - 1) & -LANES
-
-
-@inlined
-def total(vector: Vector) -> float:
-    result: float = (lane(vector, 0) + lane(vector, 2)) + (lane(vector, 1) + lane(vector, 3))
-    return result
 
 
 # The polynomial that meets 2^f at the Chebyshev points of [−½, ½]; its relative error is under 4e-16.
@@ -148,13 +179,15 @@ _POWER_OF_TWO = (
 @intrinsic
 def exp2(typing: Any, power: Any) -> Any:
     """2^power for power ≤ 1023. Anything below 2^-1022 comes out as zero."""
+    lanes = power.lanes
+    floats, bits = _floats(lanes), ir.VectorType(ir.IntType(64), lanes)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def constant(number: float) -> Any:
-            return _FLOATS([number] * LANES)
+            return floats([number] * lanes)
 
         fused = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_FLOATS, [_FLOATS] * 3), f"llvm.fmuladd.v{LANES}f64"
+            builder.module, ir.FunctionType(floats, [floats] * 3), f"llvm.fmuladd.v{lanes}f64"
         )
         lowest = constant(-1023.0)
         power = builder.select(builder.fcmp_ordered("<", args[0], lowest), lowest, args[0])
@@ -165,10 +198,10 @@ def exp2(typing: Any, power: Any) -> Any:
         result = constant(_POWER_OF_TWO[-1])
         for coefficient in _POWER_OF_TWO[-2::-1]:
             result = builder.call(fused, [result, fraction, constant(coefficient)])
-        whole = builder.shl(builder.bitcast(shifted, _BITS), _BITS([52] * LANES))
-        return builder.fmul(result, builder.bitcast(whole, _FLOATS), flags=["contract"])
+        whole = builder.shl(builder.bitcast(shifted, bits), bits([52] * lanes))
+        return builder.fmul(result, builder.bitcast(whole, floats), flags=["contract"])
 
-    return _vector(_vector), emit
+    return power(power), emit
 
 
 LOG2_E = math.log2(math.e)
