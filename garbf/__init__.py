@@ -9,9 +9,10 @@ from garbf.registry import KINDS, create
 if TYPE_CHECKING:
     from garbf.bank import Bank
     from garbf.checkpoint import load
+    from garbf.lags import select_lags
     from garbf.model import Model
 
-__all__ = ["KINDS", "NUMERICS", "Bank", "InputError", "Model", "create", "load"]
+__all__ = ["KINDS", "NUMERICS", "Bank", "InputError", "Model", "create", "load", "select_lags"]
 
 NUMERICS = 1
 """Goes up when a release changes any forecast or score, so that old and new results are never mixed."""
@@ -21,6 +22,7 @@ _ON_DEMAND = {
     "Bank": "garbf.bank:Bank",
     "Model": "garbf.model:Model",
     "load": "garbf.checkpoint:load",
+    "select_lags": "garbf.lags:select_lags",
     "checks": "garbf.checks",
     "metrics": "garbf.metrics",
     "signals": "garbf.signals",

@@ -1,0 +1,132 @@
+"""Choosing which past values a model should see. Lag 0 is the newest value."""
+
+from collections import Counter
+from functools import cache
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from garbf import arguments
+from garbf.arrays import Floats
+from garbf.decomposition import Request, decompose
+from garbf.errors import InputError
+
+ENERGY = 0.997
+MAX_WINDOW = 500
+_BALLOTS = 200  # matrices that vote, spread evenly over the series
+_ROWS = 4000  # pairs of state and target that are fitted, spread likewise
+_CENTRES = 100
+_MOST_LAGS = 8  # where the search stops unless `count` says otherwise
+
+
+def select_lags(
+    values: ArrayLike,
+    window: int = 19,
+    *,
+    method: Literal["target", "qr"] = "target",
+    count: int | None = None,
+    horizon: int = 1,
+    energy: float = ENERGY,
+) -> tuple[int, ...]:
+    """Return at most `count` of the lags 0 to `window` − 1, in rising order.
+
+    "target" keeps the lags that help to forecast `horizon` samples ahead. "qr" is the method of Salmerón
+    et al.: it keeps the lags that repeat each other least, as many as hold `energy` if `count` is not given.
+    """
+    series = arguments.values(values)
+    for name, number in (("window", window), ("count", 1 if count is None else count), ("horizon", horizon)):
+        if not isinstance(number, Integral) or number < 1:
+            raise InputError(f"{name} must be a whole number from 1 up, not {number!r}")
+    for wrong, rule in (
+        (method not in ("target", "qr"), f"method must be 'target' or 'qr', not {method!r}"),
+        (window > MAX_WINDOW, f"window must be at most {MAX_WINDOW}, not {window}"),
+        (not 0 < energy <= 1, f"energy must be above 0 and at most 1, not {energy}"),
+    ):
+        if wrong:
+            raise InputError(rule)
+
+    if method == "qr":
+        stretches = _stretches(series, 3 * window - 1, least=1, most=_BALLOTS)
+        requests = (lag_request(stretch, 1.0 if count else energy, count or 0) for stretch in stretches)
+        ballots = Counter(tuple(sorted(decompose(request).columns.tolist())) for request in requests)
+        return next((lags for lags, _ in ballots.most_common() if lags), (0,))
+    stretches = _stretches(series, window + horizon, least=50, most=_ROWS)
+    return _search(stretches[:, window - 1 :: -1], stretches[:, -1], count or _MOST_LAGS) or (0,)
+
+
+def lag_request(stretch: Floats, energy: float, limit: int) -> Request:
+    """The 2W × W matrix of the last 3W − 1 values, less their mean. Column k holds lag k."""
+    window = (len(stretch) + 1) // 3
+    rows = np.arange(window - 1, len(stretch))
+    return Request((stretch - stretch.mean())[rows[:, None] - np.arange(window)], energy, limit)
+
+
+def _stretches(series: Floats, length: int, least: int, most: int) -> Floats:
+    """Evenly spread runs of `length` samples with no gap."""
+    gaps = np.concatenate([[0], np.cumsum(~np.isfinite(series))])
+    starts = np.flatnonzero(gaps[length:] == gaps[:-length])
+    if len(starts) < least:
+        raise InputError(
+            f"choosing lags needs {least} runs of {length} samples with no gap ({length + least - 1} samples "
+            f"in a row will do), and found {len(starts)}; give more data or a smaller window"
+        )
+    spread = np.linspace(0, len(starts) - 1, min(len(starts), most)).astype(int)
+    stretches: Floats = sliding_window_view(series, length)[starts[spread]]
+    return stretches
+
+
+def _search(states: Floats, targets: Floats, count: int) -> tuple[int, ...]:
+    """Stepwise selection: add the lags that cut the error most, and drop any that they make needless."""
+    states, targets = _standardise(states), _standardise(targets)
+    worthwhile = 1 - max(0.02, min(0.2, 30 / len(targets)))  # a smaller cut could be chance
+
+    @cache
+    def residuals(lags: frozenset[int]) -> Floats:
+        return _held_out_residuals(states[:, sorted(lags)], targets) if lags else targets
+
+    def error(lags: frozenset[int]) -> float:
+        return float(np.mean(residuals(lags) ** 2)) + 1e-9  # an exact fit cannot be bettered
+
+    chosen: frozenset[int] = frozenset()
+    for _ in range(2 * count):
+        moves = [chosen | {lag} for lag in range(states.shape[1])]
+        # Two lags can matter as a product though neither does alone.
+        products = np.abs(states.T @ (states * residuals(chosen)[:, None]))
+        moves.append(chosen | set(divmod(int(products.argmax()), len(products))))
+        moves = [lags for lags in moves if len(lags) <= count]
+        best = min([chosen, *moves], key=lambda lags: error(lags) / worthwhile ** len(lags))
+        best = min(
+            [best, *(best - {lag} for lag in best)], key=lambda lags: error(lags) / worthwhile ** len(lags)
+        )
+        if best == chosen:
+            break
+        chosen = best
+    return tuple(sorted(chosen))
+
+
+def _standardise(values: Floats) -> Floats:
+    """Unit variance, after pulling in outliers that would otherwise decide every fit."""
+    low, high = np.quantile(values, [0.005, 0.995])
+    values = (
+        np.clip(values - low, low - high, 2 * (high - low)) / (high - low) if high > low else values - low
+    )
+    return (values - float(values.mean())) / float(values.std() or 1.0)
+
+
+def _held_out_residuals(states: Floats, targets: Floats) -> Floats:
+    """Leave-one-out residuals of a linear term plus a Gaussian network, at the best of a few ridges."""
+    from scipy.spatial.distance import cdist
+
+    rows, lags = states.shape
+    centres = states[:: max(5, rows // _CENTRES)]
+    features = np.hstack([np.exp(-cdist(states, centres, "sqeuclidean") / lags), 100 * states])
+    features -= features.mean(axis=0)
+    spectrum, vectors = np.linalg.eigh(features.T @ features)
+    features = features @ vectors
+    gains = 1 / (np.abs(spectrum[:, None]) + np.logspace(-5, 3, 5))
+    fitted = features @ (gains * (targets @ features)[:, None])
+    residuals: Floats = (targets[:, None] - fitted) / (1 - features**2 @ gains)
+    return residuals[:, np.argmin(np.sum(residuals**2, axis=0))]
