@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # A kind's module is imported, and its kernel compiled, only when it is used.
 KINDS = {
     "garbf": "garbf.kinds.garbf:Garbf",
+    "ran": "garbf.kinds.ran:Ran",
+    "ran-qr": "garbf.kinds.ran:RanQr",
     "last": "garbf.kinds.naive:Last",
     "seasonal": "garbf.kinds.naive:Seasonal",
     "nlms": "garbf.kinds.nlms:Nlms",

@@ -1,0 +1,157 @@
+"""The loop that posts decompositions and collects their answers, the same inline and with a pool.
+
+The kernel alone decides when an answer takes effect, so the order and speed of the work here never
+change a forecast.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from garbf.arrays import Arrays, Floats, Integers
+from garbf.bank import Bank
+from garbf.decomposition import Pending, Request
+from garbf.kinds.ran.network import SEEN, SHARPNESS, UNITS
+from garbf.kinds.ran.pruning import ANSWERED, ASKING, DUE, POSTED
+from garbf.lags import lag_request
+
+if TYPE_CHECKING:
+    from garbf.kinds.ran import RanQr
+
+_BATCH = 8  # the most streams whose requests travel together
+_LEAD = 4  # new lags need this many votes, beyond twice those of the lags in use
+_NO_BANDS = np.empty((2, 0))
+
+
+@dataclass
+class _Round:
+    requests: Sequence[Request]
+    """Empty once they are sent."""
+    pending: Sequence[Pending] = ()
+
+
+class PruningBank(Bank):
+    model: "RanQr"
+
+    @cached_property
+    def _unsent(self) -> list[_Round]:
+        return []
+
+    @cached_property
+    def _places(self) -> Integers:
+        """Where each input lies in a stream's flattened history, counted from its newest sample."""
+        states, (_, channels, length) = self.plan.ran.embedding, self.history.samples.shape
+        return np.concatenate([states.lags, *(at * length + states.input_lags for at in range(1, channels))])
+
+    def attend(self, stream: int) -> None:
+        """Let one waiting stream go on."""
+        if self.state.rounds.phase[stream] == ASKING:
+            self._ask(stream)
+            self._send()
+        else:
+            self._collect(stream)
+
+    def export(self, streams: ArrayLike) -> Arrays:
+        """Answers in flight are awaited and stored, so the arrays alone can resume."""
+        chosen = self.checked(streams)
+        phases = self.state.rounds.phase[chosen]
+        for stream in set(chosen[(phases == POSTED) | (phases == DUE)].tolist()):
+            self._collect(stream)
+        return super().export(chosen)
+
+    def _feed(
+        self,
+        streams: Integers,
+        values: Floats,
+        inputs: Floats,
+        bands: Floats = _NO_BANDS,
+        coverage: float = 0.0,
+        real: bool = True,
+    ) -> Floats:
+        out = np.empty(len(values))
+        fed = self._kernel(streams, values, inputs, out, bands, coverage, real, 0, len(values))
+        if fed < len(values):
+            # The rest goes stream by stream, so that one can wait for its answer while the others go on.
+            order = fed + np.argsort(streams[fed:], kind="stable")
+            streams, rest = streams[order], np.empty(len(order))
+            rest_bands = np.empty((2, len(order))) if bands.size else bands
+            run = partial(
+                self._kernel, streams, values[order], inputs[order], rest, rest_bands, coverage, real
+            )
+            self._take_turns(run, streams)
+            out[order] = rest
+            if bands.size:
+                bands[:, order] = rest_bands
+        return out
+
+    def _take_turns(self, run: Callable[[int, int], int], streams: Integers) -> None:
+        # With few streams, a request that waited for company would leave the ranks idle.
+        batch = min(_BATCH, int(np.count_nonzero(streams[1:] != streams[:-1])) // 4)
+        phases, turns = self.state.rounds.phase, deque([(0, len(streams), False)])
+        while turns:
+            start, stop, waited = turns.popleft()
+            if waited:
+                self._collect(int(streams[start]))
+            while (start := run(start, stop)) < stop:
+                stream = int(streams[start])
+                if phases[stream] == ASKING:
+                    self._ask(stream)
+                    if len(self._unsent) >= batch:
+                        self._send()
+                else:
+                    end = int(streams.searchsorted(stream, "right"))
+                    turns.append((start, end, True))
+                    start = end
+        self._send()
+
+    def _ask(self, stream: int) -> None:
+        model, networks = self.model, self.state.ran.network
+        samples, head = self.history.samples[stream], int(self.history.head[stream])
+        seen = networks.seen[stream, : networks.sizes[stream, SEEN]]
+        points = samples.ravel()[head:].take(self._places[seen] + np.arange(model.rows)[:, None])
+        gaussians = networks.shapes[stream, seen, : SHARPNESS + 1, : networks.sizes[stream, UNITS]]
+        requests = [Request(points, model.energy, gaussians=gaussians)]
+        if model.lags is None:
+            stretch = samples[0, head : head + 3 * model.window - 1][::-1]
+            requests.append(lag_request(stretch, model.lag_energy, model.max_lags))
+        self.in_flight[stream] = work = _Round(requests)
+        self._unsent.append(work)
+        self.state.rounds.phase[stream] = DUE if self.plan.schedule.delay == 1 else POSTED
+
+    def _send(self) -> None:
+        if self._unsent:
+            pending = iter(self.decomposer.submit([one for work in self._unsent for one in work.requests]))
+            for work in self._unsent:
+                work.requests, work.pending = (), [next(pending) for _ in work.requests]
+            self._unsent.clear()
+
+    def _collect(self, stream: int) -> None:
+        work, rounds = self.in_flight[stream], self.state.rounds
+        if work.requests:
+            self._send()
+        units, *lags = [pending.result().columns for pending in work.pending]
+        rounds.keep[stream] = rounds.elected[stream] = False
+        rounds.keep[stream, units] = True
+        if lags and len(lags[0]):
+            self._vote(stream, lags[0])
+        rounds.phase[stream] = ANSWERED
+        del self.in_flight[stream]
+
+    def _vote(self, stream: int, lags: Integers) -> None:
+        """Single windows disagree, so the lags change only when the recent ballots favour others."""
+        rounds, networks = self.state.rounds, self.state.ran.network
+        ballots = rounds.ballots[stream]
+        ballot = ballots[rounds.votes[stream] % len(ballots)]
+        ballot[: self.model.window], ballot[self.model.window :] = False, True
+        ballot[lags] = True
+        rounds.votes[stream] += 1
+        in_use = np.zeros_like(ballot)
+        in_use[networks.seen[stream, : networks.sizes[stream, SEEN]]] = True
+        support = Counter(map(bytes, ballots[: rounds.votes[stream]]))
+        if support[bytes(ballot)] >= 2 * support[bytes(in_use)] + _LEAD:
+            rounds.elected[stream] = ballot
