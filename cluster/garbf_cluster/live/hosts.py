@@ -1,0 +1,82 @@
+"""Where a shard runs: in a thread of this process, or on a Ray actor."""
+
+import asyncio
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, Protocol
+
+import garbf
+from garbf_cluster import pool
+from garbf_cluster.live.shard import Call, Layout, Shard
+from garbf_cluster.user_code import UserCode
+
+
+class Recipe(NamedTuple):
+    """What it takes to build a shard in another process."""
+
+    kind: str
+    params: dict[str, Any]
+    layout: Layout
+    user_code: UserCode
+    pool_address: Any
+
+
+class LiveShard:
+    """Builds its shard on the first call, so that a failure comes back as that call's own error."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+
+    def open(self) -> int:
+        kind, params, layout, user_code, address = self._recipe
+        user_code.install()
+        self._shard = Shard(garbf.create(kind, **params), layout, address and pool.Client(address))
+        self._shard.rehearse()
+        return os.getpid()
+
+    def run(self, calls: list[Call]) -> list[Any]:
+        return self._shard.run(calls)
+
+
+class Host(Protocol):
+    async def open(self) -> int:
+        """Build an empty shard, and return the id of the process that holds it."""
+
+    async def run(self, calls: list[Call]) -> list[Any]: ...
+
+    def close(self) -> None: ...
+
+
+class ThreadHost:
+    def __init__(self, recipe: Recipe) -> None:
+        self._shard = LiveShard(recipe)
+        self._thread = ThreadPoolExecutor(1, "garbf-shard")
+
+    async def open(self) -> int:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._shard.open)
+
+    async def run(self, calls: list[Call]) -> list[Any]:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._shard.run, calls)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False)
+
+
+class ActorHost:
+    def __init__(self, recipe: Recipe) -> None:
+        import ray
+
+        # No CPU is reserved: after a node is lost, its shards must still find a place on the others.
+        options = {"num_cpus": 0, "scheduling_strategy": "SPREAD", "enable_task_events": False}
+        self._actor: Any = ray.remote(LiveShard).options(**options).remote(recipe)
+
+    async def open(self) -> int:
+        return int(await self._actor.open.remote())
+
+    async def run(self, calls: list[Call]) -> list[Any]:
+        return list(await self._actor.run.remote(calls))
+
+    def close(self) -> None:
+        import ray
+
+        ray.kill(self._actor)
