@@ -1,0 +1,41 @@
+"""`garbf stream`: live forecasts in a pipe."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from garbf.errors import InputError
+from garbf_jobs.exits import Exit
+
+app = typer.Typer()
+
+
+@app.command()
+def stream(
+    job: Annotated[Path | None, typer.Argument(help="A job file with one model.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="A kind of model, in place of a job. Default: auto.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(help="A column to predict, by name or position.")
+    ] = None,
+    id: Annotated[str | None, typer.Option(help="The column that names a row's series.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of the input.")] = "utf-8-sig",
+    overrides: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the job.")
+    ] = None,
+) -> None:
+    """Read CSV or JSON lines from standard input, and write a forecast after each sample."""
+    from garbf_jobs.job import load_job
+    from garbf_jobs.service import pipe
+    from garbf_jobs.service.pipe.roles import Hints
+
+    if job and model:
+        raise InputError("Give a job file or --model, not both.")
+    loaded = load_job(job or {"models": [{"kind": model or "auto"}]}, overrides or ())
+    with open(sys.stdin.fileno(), "rb", closefd=False) as source:
+        faults = pipe.stream(loaded, source, sys.stdout.buffer, Hints(column or (), id, decimal, encoding))
+    raise typer.Exit(Exit.PARTIAL if faults else 0)

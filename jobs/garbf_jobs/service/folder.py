@@ -1,0 +1,77 @@
+"""The state folder: its lock, the model that it belongs to, and files that appear whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+from filelock import FileLock, Timeout
+
+from garbf.errors import InputError, SetupError
+
+FORMAT = 1
+
+
+@contextmanager
+def claim(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
+    """Hold the folder for one server, if it is new or was written by a model of this identity."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = FileLock(folder / "service.lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another server is using {folder}: stop it, or give another --state.") from None
+    try:
+        path = folder / "service.json"
+        if not path.exists():
+            draft = path.with_suffix(".draft")
+            draft.write_bytes(orjson.dumps({"format": FORMAT} | identity, option=orjson.OPT_INDENT_2))
+            publish(draft, path)
+            sync(folder.resolve().parent)
+        _compare(path, orjson.loads(orjson.dumps(identity)))
+        yield
+    finally:
+        lock.release()
+
+
+def _compare(path: Path, wanted: dict[str, Any]) -> None:
+    try:
+        found = orjson.loads(path.read_bytes())
+        if found["format"] != FORMAT:
+            raise InputError(
+                f"{path.parent} holds state of format {found['format']}, and this garbf reads format "
+                f"{FORMAT}: use the version that wrote it, or give another --state."
+            )
+        if found["kind"] != wanted["kind"]:
+            differences = [f"the job's is {wanted['kind']!r}"]
+        else:
+            theirs, ours = (side["params"] | {"covariates": side["inputs"]} for side in (found, wanted))
+            differences = [
+                f"{name} is {theirs.get(name)!r} there and {ours.get(name)!r} in the job"
+                for name in theirs | ours
+                if theirs.get(name) != ours.get(name)
+            ]
+    except (orjson.JSONDecodeError, KeyError, TypeError) as error:
+        raise SetupError(f"{path} is damaged ({error}): restore it from a backup.") from None
+    if differences:
+        raise InputError(
+            f"{path.parent} holds the state of another model, of kind {found['kind']!r}: "
+            f"{'; '.join(differences)}. Serve that model, or give another --state."
+        )
+
+
+def publish(draft: Path, path: Path) -> None:
+    sync(draft)
+    draft.replace(path)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Make a file's contents durable, or the names in a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,156 @@
+"""CSV and JSON lines: recognised from their first lines, read a block at a time, and answered in kind."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial, reduce
+from typing import IO, Any, Protocol
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pydantic_core
+
+from garbf.errors import InputError
+from garbf_jobs.data.cells import Kind, kind_of, listing
+from garbf_jobs.data.frame import NO_DELIMITER, split
+from garbf_jobs.service.pipe.roles import Hints, Roles
+from garbf_jobs.spreadsheet import write_csv
+
+_MOST_LINES_ABOVE = 100
+
+notices = logging.getLogger("garbf")
+
+
+class Format(Protocol):
+    roles: Roles
+
+    def read(self, block: bytes, lenient: bool) -> dict[str, pa.Array]:
+        """See `Roles.samples`. If `lenient`, a number that cannot be read is a gap."""
+
+    def write(self, table: pa.Table, sink: IO[bytes]) -> None: ...
+
+
+def recognise(
+    blocks: Iterator[bytes], inputs: Sequence[str], hints: Hints
+) -> tuple[Format, int, bytes] | None:
+    """Read up to the first row. Return its format, its line number, and its block from there on."""
+    above: list[str] = []
+    number = 0
+    for block in blocks:
+        for found in re.finditer(rb".*\n", block):
+            number += 1
+            line = found[0].decode().strip(" \n")
+            if line.startswith("#") or not (line or above):
+                continue
+            if "\0" in line:
+                raise InputError("The input is not text. For UTF-16, set --encoding.")
+            form = (
+                JsonLines(line, inputs, hints) if line.startswith("{") else Csv.at(line, above, inputs, hints)
+            )
+            if form:
+                notices.info("%s", form.roles)
+                return form, number, block[found.start() :]
+            above += [line] if re.search(r"\w", line) else []
+            if len(above) > _MOST_LINES_ABOVE:
+                raise InputError(f"The first {number} lines have no row of numbers.")
+    if len(above) > 1:
+        raise InputError(f"The input has no row of numbers: {listing(above, 3)}.")
+    return None
+
+
+class Csv:
+    def __init__(self, delimiter: str, names: list[str], first: list[str], roles: Roles) -> None:
+        self.roles = roles
+        self._delimiter, self._started = delimiter, False
+        self._keys = [str(at) for at in range(len(first))]
+        self._header = names
+
+    @classmethod
+    def at(cls, line: str, above: list[str], inputs: Sequence[str], hints: Hints) -> "Csv | None":
+        """The format of a table that starts at `line`, if that is a row."""
+        header = above[-1] if above else ""
+        single = kind_of(line) is Kind.NUMBER and ("," not in header if header else hints.decimal == ",")
+        delimiter = next((mark for mark in "\t;|, " if mark in line and not single), NO_DELIMITER)
+        first, names = split(line, delimiter), split(header, delimiter)
+        kinds = set(map(kind_of, first))
+        headed = len(names) == len(first) and names.count("") <= 1
+        gap = Kind.EMPTY in kinds and (
+            kinds == {Kind.EMPTY} if len(first) == 1 else headed and all(names[1:])
+        )
+        titled = delimiter == " " and sum(kind_of(cell) is Kind.TEXT for cell in first) > 1
+        if not any(first) or titled or not (Kind.NUMBER in kinds or gap):
+            return None
+        if skipped := above[: len(above) - headed]:
+            if not headed and any(mark in header for mark in "\t;|,"):
+                raise InputError(f"The header {listing([header])} does not fit the row {listing([line])}.")
+            notices.info("Skipped above the rows: %s.", listing(skipped, 3))
+        names = names if headed else []
+        return cls(delimiter, names, first, Roles(names, first, inputs, hints))
+
+    def read(self, block: bytes, lenient: bool) -> dict[str, pa.Array]:
+        if self._delimiter == " ":
+            block = re.sub(rb"(?m)^ +| +$| +(?= )", b"", block)
+        if b"#" in block and self.roles.id != 0:
+            block = re.sub(rb"(?m)^#.*\n", b"", block)
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(block or b"\n"),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 2, column_names=self._keys),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._delimiter, ignore_empty_lines=len(self._keys) > 1 or not block
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self._keys, pa.string())),
+        )
+        cells = [pc.ascii_trim_whitespace(column.combine_chunks()) for column in table.columns]
+        if len(cells) > 1 and (filled := _any(pc.not_equal(column, "") for column in cells)).false_count:
+            cells = [column.filter(filled) for column in cells]
+        if self._header and pc.equal(cells[-1], self._header[-1]).true_count:
+            rows = _any(map(pc.not_equal, cells, self._header))
+            cells = [column.filter(rows) for column in cells]
+        return self.roles.samples(cells.__getitem__, lenient)
+
+    def write(self, table: pa.Table, sink: IO[bytes]) -> None:
+        write_csv(table, sink, header=not self._started)
+        self._started = True
+
+
+class JsonLines:
+    def __init__(self, line: str, inputs: Sequence[str], hints: Hints) -> None:
+        (first,) = _objects(line.encode())
+        fields = {key: value for key, value in first.items() if not isinstance(value, bool | list | dict)}
+        self._keys = list(fields)
+        self.roles = Roles(self._keys, list(map(str, fields.values())), inputs, hints)
+
+    def read(self, block: bytes, lenient: bool) -> dict[str, pa.Array]:
+        rows = _objects(block)
+        return self.roles.samples(lambda at: _column([row.get(self._keys[at]) for row in rows]), lenient)
+
+    def write(self, table: pa.Table, sink: IO[bytes]) -> None:
+        names = table.column_names
+        columns = [column.to_numpy().tolist() for column in table.columns]
+        rows = map(dict, map(partial(zip, names), zip(*columns, strict=True)))
+        sink.write(b"".join(map(partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE), rows)))
+
+
+def _any(conditions: Iterator[pa.Array]) -> pa.Array:
+    return reduce(pc.or_, conditions)
+
+
+def _objects(block: bytes) -> list[dict[str, Any]]:
+    try:
+        rows = list(map(pydantic_core.from_json, filter(bytes.strip, block.splitlines())))
+    except ValueError as error:
+        raise InputError(f"it is not JSON: {error}") from None
+    if set(map(type, rows)) - {dict}:
+        raise InputError("it is not a JSON object")
+    return rows
+
+
+def _column(items: list[Any]) -> pa.Array:
+    """Anything but plain numbers is read as CSV's cells are."""
+    if set(map(type, items)) <= {int, float, type(None)}:
+        with suppress(OverflowError, pa.ArrowInvalid):
+            return pa.array(items)
+    return pa.array([item if item is None else str(item) for item in items], pa.string())

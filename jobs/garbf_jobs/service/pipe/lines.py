@@ -1,0 +1,28 @@
+"""Cuts a byte stream into blocks of whole lines, without waiting for more than has arrived."""
+
+import codecs
+from collections.abc import Iterator
+from io import BufferedIOBase, IncrementalNewlineDecoder
+
+from garbf.errors import InputError
+
+MAX_LINE = 2**20
+_BLOCK = 2**19
+
+
+def blocks(source: BufferedIOBase, encoding: str) -> Iterator[bytes]:
+    """Each block is UTF-8, and its lines all end in a line feed."""
+    rest, more = "", True
+    try:
+        decoder = IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+        while more:
+            more = bool(arrived := source.read1(_BLOCK))
+            lines, end, rest = (rest + decoder.decode(arrived, final=not more)).rpartition("\n")
+            if end:
+                yield (lines + end).encode()
+            if len(rest) > MAX_LINE:
+                raise InputError(f"A line is longer than the limit of {MAX_LINE:,} characters.")
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"The input cannot be read as {encoding}: set --encoding. ({error})") from None
+    if rest:
+        yield f"{rest}\n".encode()

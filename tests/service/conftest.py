@@ -1,0 +1,1 @@
+from ray_fixture import shared_ray  # noqa: F401
