@@ -1,0 +1,1 @@
+"""Measurements and drills of `garbf serve` and `garbf stream`, on loopback."""
