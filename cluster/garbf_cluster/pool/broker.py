@@ -53,7 +53,7 @@ class _Dealer:
         ranks = range(1, world.size)
         # MPI keeps messages between two ranks in order, so an answer is to the rank's oldest task.
         self._held: dict[int, deque[tuple[Task, MPI.Request]]] = {rank: deque() for rank in ranks}
-        self._busy_since: dict[int, float] = {}
+        self._busy_since: dict[int, float] = {}  # oldest first
         # The ranks that hold 0, 1, ... tasks, as ordered sets, so that each takes its turn.
         self._by_load: list[dict[int, None]] = [dict.fromkeys(ranks), *({} for _ in range(_HELD))]
         self._active = time.monotonic()
@@ -81,9 +81,11 @@ class _Dealer:
         return next((rank for rank, since in self._busy_since.items() if since < overdue), None)
 
     def _pause(self, now: float) -> float:
-        pause = pause_after(now - self._active)
-        has_reserves = not any(self._by_load[: _HELD - 1])
-        return max(pause, min(self._task_seconds, LONGEST_PAUSE)) if has_reserves else pause
+        if not any(self._by_load[: _HELD - 1]):  # every rank has reserves
+            return min(max(self._task_seconds, pause_after(now - self._active)), LONGEST_PAUSE)
+        # A worker may be waiting, so look most often around the time that the oldest task should end.
+        early = next(iter(self._busy_since.values())) + self._task_seconds - now
+        return min(early / 2, 0.001) if early > 0 else pause_after(-early)
 
     def _deal(self, rank: int, task: Task) -> None:
         self._held[rank].append((task, self._world.Isend(task.message, rank)))
@@ -95,11 +97,9 @@ class _Dealer:
         sending.Wait()
         task.replies.put(reply)
         self._move(rank, -1)
-        self._task_seconds += (self._active - self._busy_since[rank] - self._task_seconds) / 8
+        self._task_seconds += (self._active - self._busy_since.pop(rank) - self._task_seconds) / 8
         if self._held[rank]:
             self._busy_since[rank] = self._active
-        else:
-            del self._busy_since[rank]
 
     def _move(self, rank: int, change: int) -> None:
         load = len(self._held[rank])

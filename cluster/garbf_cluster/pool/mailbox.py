@@ -19,4 +19,4 @@ def collect(world: MPI.Intracomm) -> tuple[int, bytearray] | None:
 
 def pause_after(quiet: float) -> float:
     """Seconds to sleep after `quiet` seconds without a message: little beside the wait so far."""
-    return min(0.0002 + quiet / 8, LONGEST_PAUSE)
+    return min(0.00002 + quiet / 16, LONGEST_PAUSE)

@@ -27,6 +27,7 @@ def work(world: MPI.Intracomm) -> NoReturn:
         while not (sending.Test() and (letter := collect(world))):
             time.sleep(pause_after(time.monotonic() - since))
         number, *fields = unpack(letter[1])
+        outcome: list[object]
         try:
             outcome = [None, *decompose(Request(*fields))]
         except ValueError as error:
