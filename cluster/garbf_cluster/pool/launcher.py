@@ -3,9 +3,10 @@
 import os
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 from garbf_cluster.pool.wire import start_timeout
@@ -54,11 +55,19 @@ def living_hosts(spec: ClusterSpec) -> list[str]:
 
 def _launch(spec: ClusterSpec, hosts: Sequence[str], count: int) -> list[str]:
     # Unlike Hydra, gforker opens no port, but it cannot leave this machine.
-    bundled = Path(sysconfig.get_path("scripts"), "mpiexec.hydra" if spec.mpi_hosts else "mpiexec.gforker")
-    words = list(spec.mpi_launcher) or [str(bundled)]
+    words = list(spec.mpi_launcher) or [_bundled("mpiexec.hydra" if spec.mpi_hosts else "mpiexec.gforker")]
     if Path(words[0]).name == "srun":
         # Unlike mpiexec, srun by default lets the other ranks run on when one dies.
         words += ["--kill-on-bad-exit=1", *(["--nodelist", ",".join(hosts)] if hosts else [])]
     elif hosts:
         words += ["-host", ",".join(hosts)]
     return [*words, "-n", str(count)]
+
+
+def _bundled(program: str) -> str:
+    """Where the `mpich` wheel put a program. An MPICH that came another way has it on the PATH."""
+    with suppress(metadata.PackageNotFoundError):
+        for file in metadata.files("mpich") or ():
+            if file.name == program:
+                return os.path.normpath(file.locate())
+    return program
