@@ -15,6 +15,7 @@ from typing import Any, Self
 from unittest.mock import patch
 
 from garbf.errors import InputError
+from garbf.registry import KINDS
 
 _OWN_PACKAGES = {"garbf", "garbf_cluster", "garbf_jobs"}
 _imported: set[str] = set()
@@ -37,8 +38,10 @@ class UserCode:
         for name in _imported:
             sys.modules.pop(name, None)
         _imported.clear()
-        for kind in dict.fromkeys(kind for kind in kinds if ":" in kind):
-            module, _, attribute = kind.partition(":")
+        for kind in dict.fromkeys(kind for kind in kinds if kind not in KINDS):
+            module, _, attribute = kind.rpartition(":" if ":" in kind else ".")
+            if not module:
+                continue  # a misspelled kind, which `garbf.create` explains
             if module == "__main__":
                 code.scripted[attribute] = getattr(sys.modules[module], attribute, None)
                 code.digests[kind] = secrets.token_hex()  # a notebook keeps no source to compare

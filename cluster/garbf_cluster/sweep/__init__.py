@@ -1,0 +1,1 @@
+"""Runs models over series and scores them, in this process or on Ray actors."""
