@@ -75,6 +75,11 @@ class ModelSpec(Table):
         return self.grid if isinstance(self.grid, list) else [self.grid]
 
     @property
+    def adaptive(self) -> bool:
+        """Whether its settings depend on the scores of earlier ones."""
+        return self.search is not None and self.search.method == "tpe"
+
+    @property
     def size(self) -> int:
         """The number of settings, before any that repeat are dropped."""
         combinations = sum(math.prod(map(len, grid.values())) for grid in self.grids)

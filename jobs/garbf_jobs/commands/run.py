@@ -1,0 +1,44 @@
+"""`garbf run`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from garbf_jobs.exits import Exit
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    job: Annotated[Path, typer.Argument(help="A job file, in TOML or YAML.")],
+    out: Annotated[Path | None, typer.Option(help="The folder for results.", show_default="runs/JOB")] = None,
+    overrides: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the job.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the trials and estimate the time.")
+    ] = False,
+) -> None:
+    """Evaluate a job's models on its data, and rank them. The same command resumes."""
+    from garbf_jobs.job import load_job
+
+    loaded = load_job(job, overrides or ())  # first, so that a mistake is reported at once
+
+    from garbf_jobs.sweep import display
+    from garbf_jobs.sweep.board import STOPPED
+    from garbf_jobs.sweep.plan import Plan
+    from garbf_jobs.sweep.runner import execute
+
+    plan = Plan(loaded)
+    if dry_run:
+        display.show_plan(plan)
+        return
+    out = out or Path("runs", job.stem)
+    with display.show_progress() as progress:
+        results = execute(plan, out, progress)
+    display.show_results(results)
+    print(f"Results are in {out}")
+    if results.summary["winner"] is None or results.summary["statuses"].keys() - {"ok", STOPPED}:
+        raise typer.Exit(Exit.PARTIAL)

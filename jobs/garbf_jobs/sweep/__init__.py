@@ -1,0 +1,1 @@
+"""Plans a job's trials, has them evaluated, and ranks them."""
