@@ -1,0 +1,1 @@
+"""`krls`: kernel recursive least squares that keeps its most informative centres."""
