@@ -17,6 +17,8 @@ KINDS = {
     "garbf": "garbf.kinds.garbf:Garbf",
     "ran": "garbf.kinds.ran:Ran",
     "ran-qr": "garbf.kinds.ran:RanQr",
+    "krls": "garbf.kinds.krls.model:Krls",
+    "auto": "garbf.kinds.auto.model:Auto",
     "last": "garbf.kinds.naive:Last",
     "seasonal": "garbf.kinds.naive:Seasonal",
     "nlms": "garbf.kinds.nlms:Nlms",

@@ -33,7 +33,7 @@ def dot(left: Floats, right: Floats, start: int, stop: int) -> float:
     sums = splat(0.0)
     for at in range(start & -LANES, stop, LANES):
         sums += load(left, at) * load(right, at)
-    return total(sums)
+    return float(total(sums))
 
 
 @routine
