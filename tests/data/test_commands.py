@@ -1,0 +1,89 @@
+"""`garbf inspect`, `init` and `forecast`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+from numpy.testing import assert_allclose
+
+import garbf
+from garbf_jobs.data import load
+from garbf_jobs.job import load_job
+
+SALES = "shop,date,sold\n" + "".join(
+    f"{shop},2024-01-{day:02},{-999 if day == 3 else day + bonus}\n"
+    for shop, bonus in (("=1+1", 0), ("\x1b[31m", 100))
+    for day in (1, 2, 3, 4, 6, 7)
+)
+
+
+@pytest.fixture(autouse=True)
+def sales(tmp_path):
+    (tmp_path / "sales.csv").write_text(SALES)
+
+
+def test_inspect_names_the_flag_that_settles_a_doubt(command):
+    shown = command("inspect", "sales.csv").stdout
+    assert "2 series, 14 samples, 2 of them gaps" in shown
+    assert "--missing -999" in shown
+    assert "\x1b" not in shown
+    described = json.loads(command("inspect", "sales.csv", "--missing", "-999", "--json").stdout)
+    assert described["series"][0] == {
+        **{"series": "=1+1", "rows": 6, "length": 7, "gaps": 2, "repeats": 0, "step": "1 day"},
+        **{"start": "2024-01-01 00:00:00", "end": "2024-01-07 00:00:00", "first": 1, "last": 7},
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("inspect absent.csv", "no file matches"),
+        ("inspect sales.csv --columns sol", "Did you mean 'sold'"),
+        ("inspect sales.csv --timezone Rome", "--timezone"),
+        ("init sales.csv --out sales.csv", "exists"),
+        ("forecast sales.csv --steps 1 --out sales.csv", "overwrite"),
+        ("forecast sales.csv --steps 1 --coverage 90", "between 0 and 1"),
+        ("forecast sales.csv --steps 1 --model seasonal --param seson=2", "season"),
+    ],
+)
+def test_bad_input(command, arguments, message):
+    result = command(*arguments.split())
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert Path("sales.csv").read_text() == SALES
+
+
+@pytest.mark.parametrize(("arguments", "gaps"), [("sales.csv --missing -999 --columns 3", 4), ("", 0)])
+def test_init_writes_a_job(command, arguments, gaps):
+    assert command("init", *arguments.split(), "--out", "jobs/first.toml").returncode == 0
+    job = load_job("jobs/first.toml")
+    assert load(job.data, job.folder).gaps().sum() == gaps
+    assert all(garbf.create(spec.kind, **params) for spec in job.models for params in spec.combinations())
+
+
+def test_forecast_as_csv(command):
+    shown = command("forecast", "sales.csv", "--steps", 2, "--model", "last", "--missing", -999).stdout
+    rows = pyarrow.csv.read_csv(pyarrow.py_buffer(shown.encode())).to_pydict()
+    assert list(rows) == ["series", "step", "time", "forecast", "lower", "upper"]
+    assert rows["series"][0] == "'=1+1"
+    assert list(map(str, rows["time"])) == ["2024-01-08", "2024-01-09"] * 2
+    assert (rows["step"], rows["forecast"]) == ([1, 2, 1, 2], [7, 7, 107, 107])
+    assert np.all(np.less(rows["lower"], rows["forecast"]) & np.greater(rows["upper"], rows["forecast"]))
+
+
+def test_forecasts_are_the_models_own_on_any_number_of_threads(command):
+    table = np.random.default_rng(0).normal(size=(20_000, 6)).cumsum(axis=0)
+    table[:, 4] = np.nan
+    np.save("walks.npy", table)
+    for workers in 1, 3:
+        flags = f"--steps 3 --model rls --covariates 6 --workers {workers} --out {workers}.parquet"
+        result = command("forecast", "walks.npy", *flags.split())
+        assert "no values" in result.stderr
+    assert pq.read_table("1.parquet") == pq.read_table("3.parquet")
+    found = pq.read_table("3.parquet")["forecast"].to_numpy().reshape(5, 3)
+    model = garbf.create("rls")
+    model.run(table[:, 3], table[:, 5:])
+    assert_allclose(found[3:], [model.forecast(3), [np.nan] * 3], rtol=1e-12)
