@@ -1,0 +1,39 @@
+"use strict";
+
+const axis = {
+  automargin: true,
+  gridcolor: "#edf0f3",
+  linecolor: "#c5ccd3",
+  zeroline: false,
+  exponentformat: "e",
+  minexponent: 4,
+  title: { standoff: 8 },
+};
+const template = {
+  layout: {
+    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3e4c59" },
+    margin: { l: 56, r: 12, t: 26, b: 44 },
+    hoverlabel: { namelength: -1, bgcolor: "#fff", bordercolor: "#c5ccd3", font: { color: "#1f2933" } },
+    legend: { orientation: "h", traceorder: "normal", x: 0, y: 0, yref: "container", yanchor: "bottom" },
+    xaxis: axis,
+    yaxis: { ...axis, hoverformat: ".4~g" },
+  },
+};
+const config = {
+  responsive: true,
+  displaylogo: false,
+  // Named one by one, because plotly's own set has a button that uploads the figure.
+  modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
+  toImageButtonOptions: { filename: "figure", scale: 2 },
+};
+
+async function draw() {
+  const plots = JSON.parse(document.getElementById("plots").textContent);
+  for (const [at, place] of document.querySelectorAll(".plot").entries()) {
+    await Plotly.newPlot(place, plots[at].data, { template, ...plots[at].layout }, config);
+    await new Promise((resume) => setTimeout(resume)); // the page can be read meanwhile
+  }
+  document.body.dataset.drawn = plots.length;
+}
+
+draw();
