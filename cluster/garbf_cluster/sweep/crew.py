@@ -87,7 +87,7 @@ class RayCrew:
         import ray
 
         self._setup, self._workers = setup, workers
-        self._actor_class = ray.remote(num_cpus=1)(Worker)
+        self._actor_class: Any = ray.remote(num_cpus=1)(Worker)
         # Ray copies an object to a node once, and all of that node's actors share it.
         self._page = lru_cache(KEPT_PAGES)(lambda number: ray.put(source(number * PAGE, (number + 1) * PAGE)))
         self._idle: list[Any] = []

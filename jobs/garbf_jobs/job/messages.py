@@ -1,7 +1,7 @@
 """Turns pydantic's account of a bad job into lines that name the key and the fix."""
 
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -34,7 +34,7 @@ def _key(location: tuple[int | str, ...], node: Any, missing: bool) -> str:
     for part in location:
         if (isinstance(node, dict) and part in node) or (isinstance(node, list) and isinstance(part, int)):
             parts.append(part)
-            node = node[part]
+            node = node[cast(Any, part)]
     return ".".join(map(str, [*parts, *(location[-1:] if missing else ())]))
 
 

@@ -16,9 +16,9 @@ from garbf.metrics import HIGHER_IS_BETTER
 from garbf_jobs.job import Job
 from garbf_jobs.results.journal import FORMAT
 from garbf_jobs.sweep.evaluator import Evaluator
-from garbf_jobs.sweep.plan import Trial
 from garbf_jobs.sweep.ranking import Ranking
 from garbf_jobs.sweep.showcase import Showcase
+from garbf_jobs.sweep.trials import Trial
 
 
 def summarise(

@@ -15,9 +15,9 @@ from garbf.metrics import METRICS
 from garbf_jobs.data.spill import release
 from garbf_jobs.results.journal import FORMAT, Journal
 from garbf_jobs.sweep.board import Board, Index, slots_of
-from garbf_jobs.sweep.plan import Trial
 from garbf_jobs.sweep.ranking import Ranking
 from garbf_jobs.sweep.showcase import Showcase
+from garbf_jobs.sweep.trials import Trial
 
 _METADATA = {"garbf_format": str(FORMAT)}
 _ROW_GROUP = 1 << 18

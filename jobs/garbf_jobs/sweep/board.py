@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from garbf.arrays import Integers
 from garbf.metrics import METRICS
-from garbf_jobs.sweep.plan import Plan, Trial
+from garbf_jobs.sweep.plan import Plan
+from garbf_jobs.sweep.trials import Trial
 
 STOPPED = "stopped: by halving"
 _BLOWN_UP = 1e6  # an error this many times the series' own spread

@@ -5,7 +5,8 @@ import time
 import numpy as np
 
 from garbf.bank import Bank
-from garbf_jobs.sweep.plan import Plan, Trial
+from garbf_jobs.sweep.plan import Plan
+from garbf_jobs.sweep.trials import Trial
 
 _TRIALS, _SAMPLES, _CHUNK = 24, 4096, 128
 _SECONDS_A_TRIAL = 0.5

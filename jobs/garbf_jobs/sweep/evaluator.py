@@ -21,7 +21,8 @@ from garbf_cluster.sweep.task import Task
 from garbf_cluster.sweep.worker import decomposes
 from garbf_jobs.results.journal import Journal
 from garbf_jobs.sweep.board import Board, Index, slots_of
-from garbf_jobs.sweep.plan import Plan, Trial
+from garbf_jobs.sweep.plan import Plan
+from garbf_jobs.sweep.trials import Trial
 
 Progress = Callable[[str, int, int], None]
 """Takes the name of a stage, and its samples done and due."""

@@ -8,7 +8,7 @@ import pyarrow as pa
 from garbf.arrays import Floats, Integers
 from garbf.metrics import HIGHER_IS_BETTER
 from garbf_jobs.sweep.board import STOPPED, Board, slots_of
-from garbf_jobs.sweep.plan import Trial
+from garbf_jobs.sweep.trials import Trial
 
 PERFECT_DB = 300.0
 """Stands in for the infinite SNR of a perfect forecast."""
@@ -63,7 +63,8 @@ class Ranking:
         self.trials = order(board, board.plan.trials)
         self._slots = slots_of(self.trials)
         lacking = board.failed(self._slots) | board.unfinished(self._slots)
-        self._complete = ~lacking.any(axis=(1, 2)) & (board["n_scored"][self._slots] > 0).any(axis=(1, 2))
+        scored = board["n_scored"][self._slots].any(axis=(1, 2))
+        self._complete = np.asarray(scored & ~lacking.any(axis=(1, 2)))
         self.complete = [trial for trial, whole in zip(self.trials, self._complete, strict=True) if whole]
         self.winner = next((trial for trial in self.complete if trial.number >= 0), None)
         self._baselines = {trial.slot for trial in board.plan.baselines}
@@ -130,7 +131,7 @@ class Ranking:
         skill[0] = mean(logs, axis=1)
         if logs.shape[1] > 1:
             skill[:0:-1, self._complete] = _bootstrap(np.nan_to_num(logs[self._complete]))
-        return 1 - np.exp(skill)
+        return np.asarray(1 - np.exp(skill))
 
 
 def _bootstrap(logs: Floats) -> Floats:

@@ -8,8 +8,9 @@ from typing import Any
 from garbf.errors import InputError
 from garbf_jobs.job.tables import HalvingSpec, ModelSpec, Range, Search
 from garbf_jobs.sweep.evaluator import Evaluator
-from garbf_jobs.sweep.plan import Plan, Trial
+from garbf_jobs.sweep.plan import Plan
 from garbf_jobs.sweep.ranking import losses, order
+from garbf_jobs.sweep.trials import Trial
 
 
 def halve(evaluator: Evaluator, alive: list[Trial], halving: HalvingSpec) -> list[Trial]:

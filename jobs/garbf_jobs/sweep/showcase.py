@@ -6,8 +6,8 @@ import numpy as np
 
 from garbf.arrays import Integers
 from garbf_jobs.sweep.board import Board, slots_of
-from garbf_jobs.sweep.plan import Trial
 from garbf_jobs.sweep.ranking import Ranking, as_loss, case_scores, mean
+from garbf_jobs.sweep.trials import Trial
 
 _LEADERS, _SERIES = 3, 12
 
