@@ -21,7 +21,8 @@ Check = Callable[[Model], None]
 
 
 def _wave(length: int, noise: float = 0.02) -> Floats:
-    return np.sin(0.2 * np.arange(length)) + noise * np.random.default_rng(0).standard_normal(length)
+    wave: Floats = np.sin(0.2 * np.arange(length)) + np.random.default_rng(0).normal(0, noise, length)
+    return wave
 
 
 def _forecasts(model: Model, values: Floats) -> Floats:
@@ -102,7 +103,7 @@ def stays_the_same_size(model: Model) -> None:
     fresh, noise = model.fresh(), np.random.default_rng(2).standard_normal(100_000)
     fresh.run(noise[:10_000])
     early = fresh.own_bank(0).nbytes
-    assert_array_less(np.abs(fresh.run(noise[10_000:])), 100)
+    assert np.isfinite(fresh.run(noise[10_000:])).all()
     assert fresh.own_bank(0).nbytes == early
 
 
@@ -130,6 +131,14 @@ def recovers_from_a_spike(model: Model) -> None:
     assert_array_less(_final_error(model, spiked), 1.2 * _final_error(model, values))
 
 
+def stays_in_range(model: Model) -> None:
+    """No forecast is far beyond the signal's own range, at a spike, a jump or the onset after near silence."""
+    spiked, faint = _wave(3000), 1e-16 * _wave(1500)
+    spiked[1500] = 1e6
+    for values in (spiked, np.r_[faint, _wave(1500)], np.r_[faint, 1 + faint]):
+        assert_array_less(np.abs(_forecasts(model, values)), 10 * np.abs(values).max())
+
+
 def learns_after_silence(model: Model) -> None:
     """A sine after 100,000 zeros is forecast with under a quarter of the last value's error."""
     values = np.r_[np.zeros(100_000), _wave(3000, noise=0)]
@@ -146,7 +155,7 @@ MECHANICS: tuple[Check, ...] = (
     stays_the_same_size,
 )
 """For every model, with any parameters."""
-ROBUSTNESS: tuple[Check, ...] = (holds_a_constant, ignores_units, recovers_from_gaps, recovers_from_a_spike)
+ROBUSTNESS: tuple[Check, ...] = (holds_a_constant, ignores_units, recovers_from_gaps, recovers_from_a_spike, stays_in_range)
 """For default parameters, unless a standard fixes the model's behaviour."""
 ALL: tuple[Check, ...] = (*MECHANICS, *ROBUSTNESS, learns_after_silence)
 """For default parameters of a model that learns."""

@@ -13,6 +13,9 @@ from garbf.compiled import inlined, routine
 from garbf.compiled.vectors import lane, peek, store
 from garbf.kinds.garbf.centres import WIDE, load_wide, row_length
 
+# kᵀ(G + λI)⁻¹k ≤ 1 for true kernel values. They have no digits left when the width changes 1e13-fold.
+_MOST_EXPLAINED = 1 + 1e-6
+
 
 class Factor(NamedTuple):
     """Row `size`, just past the centres, is the staged one: it lacks only its target."""
@@ -63,8 +66,11 @@ def below_diagonal(centres: int) -> Integers:
 @inlined
 def slide_and_solve(
     factor: Factor, stream: int, work: Workspace, size: int, drop: bool, ridge: float
-) -> float:
-    """Drop the oldest centre if asked, leaving `size`; stage the query's row; return kᵀ(G + λI)⁻¹y."""
+) -> tuple[float, int]:
+    """Drop the oldest centre if asked, leaving `size`, and stage the query's row.
+
+    Returns kᵀ(G + λI)⁻¹y and the number of centres, which is 0 if the factor had to start afresh.
+    """
     lower, precision, solved = factor.lower[stream], factor.precision[stream], factor.solved[stream]
     _sweep(lower, precision, solved, work, size, int(drop))
     forecast = explained = 0.0
@@ -75,8 +81,10 @@ def slide_and_solve(
         store(work.dropped, at, weight)
     for at in range(size):
         store(lower, work.columns[at] + size, peek(work.dropped, at))
+    if not explained < _MOST_EXPLAINED:
+        size, forecast, explained = 0, 0.0, 0.0
     precision[size], solved[size] = 1 / (max(1 - explained, 0.0) + ridge), -forecast
-    return forecast
+    return forecast, size
 
 
 @routine

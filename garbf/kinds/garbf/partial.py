@@ -74,4 +74,5 @@ def predict(
     scales[0], norms[0] = a, norm
     for at in range(size):
         store(plan.factor.kernel, at, peek(plan.gaussians, size - 1 - at))
-    return width * factor.slide_and_solve(state.factor, stream, plan.factor, size, drop, ridge)
+    change, window.size[stream] = factor.slide_and_solve(state.factor, stream, plan.factor, size, drop, ridge)
+    return width * change

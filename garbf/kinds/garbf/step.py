@@ -34,7 +34,7 @@ class State(NamedTuple):
 def step(plan: Plan, state: State, stream: int, recent: Recent) -> float:
     states, window = plan.metric.embedding, state.window
     lesson = has_lesson(states, recent)
-    # At horizon 1 the last query is the state to learn, and is staged already. Otherwise a first round stages it.
+    # At horizon 1 the state to learn was the last query, and is staged. Otherwise a first round stages it.
     back = states.horizon if lesson and states.horizon > 1 else 0
     while True:
         drop = False
@@ -65,5 +65,7 @@ def _learn(plan: Plan, state: State, stream: int, recent: Recent) -> None:
     if plan.refit:
         full.learn(state.full, window, stream, plan.centres, target)
     else:
-        partial.learn(state.partial, stream, window.size[stream], target)
+        # A shock would be divided by the narrow width before it, and multiplied by the wide one after.
+        shock = recent.calm < states.horizon and not plan.fixed
+        partial.learn(state.partial, stream, window.size[stream], 0.0 if shock else target)
     centres.admit(window, stream, recent.age - states.horizon)
