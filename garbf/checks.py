@@ -155,7 +155,13 @@ MECHANICS: tuple[Check, ...] = (
     stays_the_same_size,
 )
 """For every model, with any parameters."""
-ROBUSTNESS: tuple[Check, ...] = (holds_a_constant, ignores_units, recovers_from_gaps, recovers_from_a_spike, stays_in_range)
+ROBUSTNESS: tuple[Check, ...] = (
+    holds_a_constant,
+    ignores_units,
+    recovers_from_gaps,
+    recovers_from_a_spike,
+    stays_in_range,
+)
 """For default parameters, unless a standard fixes the model's behaviour."""
 ALL: tuple[Check, ...] = (*MECHANICS, *ROBUSTNESS, learns_after_silence)
 """For default parameters of a model that learns."""

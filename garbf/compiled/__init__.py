@@ -3,6 +3,6 @@
 Compiled code runs without Numba's runtime: it cannot allocate, and pays for no reference counts.
 """
 
-from garbf.compiled.jit import Kernel, inlined, routine
+from garbf.compiled.jit import Kernel, inlined, routine, unrolled
 
-__all__ = ["Kernel", "inlined", "routine"]
+__all__ = ["Kernel", "inlined", "routine", "unrolled"]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 from numba._dispatcher import compute_fingerprint
 
 from garbf.compiled import cache
@@ -26,6 +27,26 @@ def routine(function: Callable[P, R]) -> Callable[P, R]:
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """A `routine` that is merged into its callers: for small ones, and those that take a whole state."""
     return cast(Callable[P, R], _jit(no_cpython_wrapper=True, forceinline=True)(function))
+
+
+def unrolled(count: int) -> Callable[[Callable[..., R]], Callable[..., R]]:
+    """Turn body(index, carry, *rest) into (carry, *rest), which runs it for each index below `count`.
+
+    Each index is then a constant, so lanes picked by it stay in registers. LLVM unrolls only short loops.
+    """
+
+    def decorate(body: Callable[..., R]) -> Callable[..., R]:
+        once = inlined(body)
+
+        def up_to(index: int) -> Callable[..., R]:
+            if index == 0:
+                return inlined(lambda carry, *rest: once(np.intp(0), carry, *rest))
+            earlier, known = up_to(index - 1), np.intp(index)
+            return inlined(lambda carry, *rest: once(known, earlier(carry, *rest), *rest))
+
+        return up_to(count - 1)
+
+    return decorate
 
 
 def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:

@@ -102,6 +102,13 @@ def lane(typing: Any, vector: Any, index: Any) -> Any:
 
 
 @intrinsic
+def with_lane(typing: Any, vector: Any, index: Any, number: Any) -> Any:
+    return vector(vector, types.intp, types.float64), lambda _, builder, __, args: builder.insert_element(
+        args[0], args[2], args[1]
+    )
+
+
+@intrinsic
 def maximum(typing: Any, vector: Any, bound: Any) -> Any:
     """The larger in each lane; `bound` where `vector` is NaN."""
 
@@ -117,6 +124,25 @@ def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
 
 
 @intrinsic
+def reverse(typing: Any, vector: Any) -> Any:
+    backwards = list(reversed(range(vector.lanes)))
+    return vector(vector), lambda _, builder, __, args: _pick(builder, args[0], args[0], backwards)
+
+
+@intrinsic
+def first_lanes(typing: Any, vector: Any, count: Any) -> Any:
+    """`vector` with zeros from lane `count` on."""
+    floats = _floats(vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bound = _spread(context, builder, vector.lanes, types.intp, args[1])
+        kept = builder.fcmp_ordered("<", floats([float(index) for index in range(vector.lanes)]), bound)
+        return builder.select(kept, args[0], floats(None))
+
+    return vector(vector, types.intp), emit
+
+
+@intrinsic
 def total(typing: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         rest = args[0]
@@ -126,6 +152,23 @@ def total(typing: Any, vector: Any) -> Any:
         return builder.extract_element(rest, _INDEX(0))
 
     return types.float64(vector), emit
+
+
+@intrinsic
+def running_sums(typing: Any, start: Any, vector: Any) -> Any:
+    """Lane i is `start` plus the lanes before i."""
+    lanes = vector.lanes
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def moved(sums: Any, by: int) -> Any:
+            return _pick(builder, _floats(lanes)(None), sums, list(range(lanes - by, 2 * lanes - by)))
+
+        sums, reach = moved(args[1], 1), 1
+        while reach < lanes:
+            sums, reach = builder.fadd(sums, moved(sums, reach), flags=["contract"]), 2 * reach
+        return builder.fadd(sums, _spread(context, builder, lanes, start, args[0]), flags=["contract"])
+
+    return vector(start, vector), emit
 
 
 def _define(instruction: str, *operators: Any) -> None:

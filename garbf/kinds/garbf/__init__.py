@@ -68,7 +68,7 @@ class Garbf(Model):
         metric = window.metric(states, weights, self.centres)
         fixed, refit = self.width != "trace", self.update == "full"
         return Plan(
-            metric, self.centres, self.ridge, fixed, refit, partial.plan(sliding), blank_system(refitted)
+            metric, self.centres, self.ridge, fixed, refit, factor.workspace(sliding), blank_system(refitted)
         )
 
     def blank(self, streams: int, inputs: int) -> State:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from garbf.arrays import Floats, Integers, counters, zeros
-from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import REGISTER, loader, peek, splatter, store
+from garbf.compiled import inlined
+from garbf.compiled.vectors import REGISTER, first_lanes, loader, peek, splatter, store, total
 from garbf.embedding import Embedding, embed
 from garbf.history import Recent
 
 WIDE = 8
-load_wide = loader(WIDE)
+load_wide, splat_wide = loader(WIDE), splatter(WIDE)
 
 _BLOCK = 4 * REGISTER  # states measured at once: enough registers to keep the multipliers busy
 _load_block, _splat_block = loader(_BLOCK), splatter(_BLOCK)
@@ -105,8 +105,8 @@ def measure(metric: Metric, window: Window, stream: int, recent: Recent, back: i
         while done <= last and born[first] - born[done] < _BLOCK:  # a gap left some states out
             distances[done] = distances[first + int(born[first] - born[done])]
             done += 1
-    for at in range(size):
-        window.staged[stream, at] = distances[at]
+    for at in range(0, size, WIDE):
+        store(window.staged[stream], at, first_lanes(load_wide(distances, at), size - at))
     return level, norm
 
 
@@ -128,12 +128,12 @@ def _measure_block(metric: Metric, recent: Recent, back: int, out: int) -> None:
     store(metric.distances, out, sums)
 
 
-@routine
+@inlined
 def sum_of(row: Floats, size: int) -> float:
-    result = 0.0
-    for at in range(size):
-        result += peek(row, at)
-    return result
+    sums = splat_wide(0.0)
+    for at in range(0, size, WIDE):
+        sums += first_lanes(load_wide(row, at), size - at)
+    return float(total(sums))
 
 
 @inlined

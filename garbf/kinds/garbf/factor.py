@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from garbf.arrays import Floats, Integers, zeros
-from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import lane, peek, store
-from garbf.kinds.garbf.centres import WIDE, load_wide, row_length
+from garbf.compiled import inlined, routine, unrolled
+from garbf.compiled.vectors import Vector, first_lanes, lane, peek, running_sums, store, total, with_lane
+from garbf.kinds.garbf.centres import WIDE, load_wide, row_length, splat_wide
 
 # kᵀ(G + λI)⁻¹k ≤ 1 for true kernel values. They have no digits left when the width changes 1e13-fold.
 _MOST_EXPLAINED = 1 + 1e-6
@@ -32,9 +32,16 @@ class Workspace(NamedTuple):
     columns: Integers
     """Where row 0 of each column would lie in `lower`."""
     kernel: Floats
-    """The query's kernel values k, which `slide_and_solve` turns into v = L⁻¹k."""
+    """The query's kernel values k. A vector may be written before their start."""
     dropped: Floats
-    gains: Floats
+
+
+class _Panel(NamedTuple):
+    """Where eight columns lie before they move. The last one may come from the next panel."""
+
+    start: int
+    pitch: int
+    last: int
 
 
 def _columns(centres: int) -> Integers:
@@ -47,7 +54,7 @@ def _columns(centres: int) -> Integers:
 
 def workspace(centres: int) -> Workspace:
     length = row_length(centres)
-    return Workspace(_columns(centres), zeros(length), zeros(length), zeros(2 * WIDE))
+    return Workspace(_columns(centres), zeros(WIDE + length)[WIDE:], zeros(length))
 
 
 def blank_factor(streams: int, centres: int) -> Factor:
@@ -72,15 +79,7 @@ def slide_and_solve(
     Returns kᵀ(G + λI)⁻¹y and the number of centres, which is 0 if the factor had to start afresh.
     """
     lower, precision, solved = factor.lower[stream], factor.precision[stream], factor.solved[stream]
-    _sweep(lower, precision, solved, work, size, int(drop))
-    forecast = explained = 0.0
-    for at in range(size):
-        weight = peek(work.kernel, at) * peek(precision, at)
-        forecast += weight * peek(solved, at)
-        explained += weight * peek(work.kernel, at)
-        store(work.dropped, at, weight)
-    for at in range(size):
-        store(lower, work.columns[at] + size, peek(work.dropped, at))
+    forecast, explained = _sweep(lower, precision, solved, work, size, int(drop))
     if not explained < _MOST_EXPLAINED:
         size, forecast, explained = 0, 0.0, 0.0
     precision[size], solved[size] = 1 / (max(1 - explained, 0.0) + ridge), -forecast
@@ -88,41 +87,77 @@ def slide_and_solve(
 
 
 @routine
-def _sweep(lower: Floats, precision: Floats, solved: Floats, work: Workspace, size: int, shift: int) -> None:
-    """One pass over L: move it up by `shift`, add the dropped column's rank-one term, and solve for k."""
-    columns, kernel, dropped, gains = work
+def _sweep(
+    lower: Floats, precision: Floats, solved: Floats, work: Workspace, size: int, shift: int
+) -> tuple[float, float]:
+    """One pass over L moves it up by `shift`, adds the dropped column's rank-one term, and solves for k.
+
+    With p = L⁻¹w for the dropped column w, the new factor is L·(I + tril(p·gainᵀ)). The inverse of that
+    second matrix takes only running sums, so the new z and v = L⁻¹k follow from the old ones, z and u.
+    Returns Σvz/D and Σv²/D.
+    """
+    columns, kernel, dropped = work
     for at in range(0, size, WIDE):
         store(dropped, at, load_wide(lower, at + 1) * shift)
-    mass, carried = precision[0] if shift else 1.0, solved[0]
+    mass = precision[0] if shift else 1.0
+    z_sum, u_sum = mass * solved[0], 0.0
+    forecast = explained = splat_wide(0.0)
     for first in range(0, size, WIDE):
-        w, k = load_wide(dropped, first), load_wide(kernel, first)
-        for at in range(WIDE):
-            column = first + at
-            p, v, r = lane(w, at), lane(k, at), peek(precision, column + shift)
-            grown = mass + p * p * r
-            share = r / grown
-            gain = p * share
-            z = peek(solved, column + shift) + p * carried
-            store(precision, column, mass * share)
-            store(solved, column, z)
-            mass, carried = grown, carried - gain * z
-            store(gains, at, p)
-            store(gains, WIDE + at, gain)
-            store(kernel, column, v)
-            entries = load_wide(lower, columns[column + shift] + first + shift)
-            w -= p * entries
-            entries += gain * w
-            k -= v * entries
-            store(lower, columns[column] + first, entries)
         start, pitch = columns[first], columns[first + 1] - columns[first]
-        source, last = start + shift * (pitch + 1), columns[first + WIDE - 1 + shift] + shift
-        for row in range(first + WIDE, size, WIDE):
+        panel = _Panel(start + shift * (pitch + 1), pitch, columns[first + WIDE - 1 + shift] + shift)
+        w, k = load_wide(dropped, first), load_wide(kernel, first)
+        _, _, p, u = _substitute((w, k, w, k), lower, panel, first)
+
+        r, z = load_wide(precision, first + shift), load_wide(solved, first + shift)
+        before, mass = _sums_before(mass, p * r * p)
+        z_sums, z_sum = _sums_before(z_sum, p * r * (0.0 - z))
+        u_sums, u_sum = _sums_before(u_sum, p * r * (0.0 - u))
+        share, pull = r / (before + p * r * p), p / before
+        gain = p * share
+
+        for row in range(first, size, WIDE):
             w, k = load_wide(dropped, row), load_wide(kernel, row)
             for at in range(WIDE):
-                entries = load_wide(lower, (source + at * pitch if at < WIDE - 1 else last) + row)
-                w -= peek(gains, at) * entries
-                entries += peek(gains, WIDE + at) * w
-                k -= peek(kernel, first + at) * entries
-                store(lower, start + at * pitch + row, entries)
+                entries = _column(lower, panel, at, row)
+                w -= lane(p, at) * entries
+                k -= lane(u, at) * entries
+                store(lower, start + at * pitch + row, entries + lane(gain, at) * w)
             store(dropped, row, w)
             store(kernel, row, k)
+
+        r, z, v = before * share, z + pull * z_sums, u + pull * u_sums
+        store(precision, first, r)
+        store(solved, first, z)
+        store(kernel, first, v * r)
+        for at in range(WIDE):
+            store(lower, start + at * pitch + size, peek(kernel, first + at))
+        forecast += first_lanes(v * r * z, size - first)
+        explained += first_lanes(v * r * v, size - first)
+    return total(forecast), total(explained)
+
+
+@inlined
+def _column(lower: Floats, panel: _Panel, at: int, row: int) -> Vector:
+    return load_wide(lower, (panel.start + at * panel.pitch if at < WIDE - 1 else panel.last) + row)
+
+
+@unrolled(WIDE)
+def _substitute(
+    at: int, carry: tuple[Vector, ...], lower: Floats, panel: _Panel, first: int
+) -> tuple[Vector, ...]:
+    """Forward substitution within the panel's own rows, for w and k. It collects p and u."""
+    w, k, p, u = carry
+    entries = _column(lower, panel, at, first)
+    return (
+        w - lane(w, at) * entries,
+        k - lane(k, at) * entries,
+        with_lane(p, at, lane(w, at)),
+        with_lane(u, at, lane(k, at)),
+    )
+
+
+@inlined
+def _sums_before(start: float, terms: Vector) -> tuple[Vector, float]:
+    """`start` plus the terms before each lane, and plus all of them."""
+    sums = running_sums(start, terms)
+    return sums, lane(sums + terms, WIDE - 1)

@@ -8,14 +8,9 @@ from typing import NamedTuple
 
 from garbf.arrays import Floats, zeros
 from garbf.compiled import inlined
-from garbf.compiled.vectors import LOG2_E, exp2, maximum, peek, store
+from garbf.compiled.vectors import LOG2_E, exp2, maximum, reverse, store
 from garbf.kinds.garbf import factor
 from garbf.kinds.garbf.centres import WIDE, Window, load_wide, push, row_length, squared_width, sum_of
-
-
-class Plan(NamedTuple):
-    factor: factor.Workspace
-    gaussians: Floats
 
 
 class State(NamedTuple):
@@ -24,10 +19,6 @@ class State(NamedTuple):
     """1/width of the staged state, then of each centre, newest first. Zero in silence."""
     norms: Floats
     """Their squared norms, before scaling."""
-
-
-def plan(centres: int) -> Plan:
-    return Plan(factor.workspace(centres), zeros(row_length(centres)))
 
 
 def blank(streams: int, centres: int) -> State:
@@ -53,7 +44,7 @@ def trace_width(window: Window, stream: int, most: int, norm: float) -> float:
 
 @inlined
 def predict(
-    plan: Plan,
+    work: factor.Workspace,
     state: State,
     window: Window,
     stream: int,
@@ -70,9 +61,7 @@ def predict(
         b = load_wide(scales, at + 1)
         distances = a * (b * load_wide(window.staged[stream], at))
         distances += (a - b) * (a * norm - b * load_wide(norms, at + 1))
-        store(plan.gaussians, at, exp2(-0.5 * LOG2_E * maximum(distances, 0.0)))
+        store(work.kernel, size - WIDE - at, reverse(exp2(-0.5 * LOG2_E * maximum(distances, 0.0))))
     scales[0], norms[0] = a, norm
-    for at in range(size):
-        store(plan.factor.kernel, at, peek(plan.gaussians, size - 1 - at))
-    change, window.size[stream] = factor.slide_and_solve(state.factor, stream, plan.factor, size, drop, ridge)
+    change, window.size[stream] = factor.slide_and_solve(state.factor, stream, work, size, drop, ridge)
     return width * change

@@ -6,7 +6,7 @@ from garbf.arrays import Floats
 from garbf.compiled import inlined
 from garbf.embedding import has_lesson
 from garbf.history import Recent
-from garbf.kinds.garbf import centres, full, partial
+from garbf.kinds.garbf import centres, factor, full, partial
 
 _FEWEST_CENTRES = 8
 
@@ -18,7 +18,7 @@ class Plan(NamedTuple):
     fixed: bool
     """Whether the metric's weights already hold the width."""
     refit: bool
-    partial: partial.Plan
+    workspace: factor.Workspace
     system: Floats
 
 
@@ -47,7 +47,7 @@ def step(plan: Plan, state: State, stream: int, recent: Recent) -> float:
         if not plan.refit:
             width2 = 1.0 if plan.fixed else partial.trace_width(window, stream, plan.centres, norm)
             change = partial.predict(
-                plan.partial, state.partial, window, stream, norm, width2, drop, plan.ridge
+                plan.workspace, state.partial, window, stream, norm, width2, drop, plan.ridge
             )
         elif back == 0:
             width2 = 1.0 if plan.fixed else full.trace_width(window, stream, plan.centres, norm)
