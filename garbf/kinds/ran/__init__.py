@@ -63,7 +63,6 @@ class _Allocating(Model):
         states, scaled = self._embedding(lags, inputs), self.scaling == "running"
         weights = blank_network(0, states.size, self.max_units, False, False).weights.shape[1]
         work = Work(zeros(states.size), zeros(states.size), zeros(weights), zeros(weights), zeros(weights))
-        work.features[0] = 1.0
         return Plan(
             states,
             Rule(*(float(getattr(self, name)) for name in Rule._fields)),

@@ -10,14 +10,18 @@ import numpy as np
 
 from garbf.arrays import Floats, Integers, counters, zeros
 from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import LANES, exp, load, padded, splat, store, total
+from garbf.compiled.vectors import Vector, exp, lane, peek, store, total
+from garbf.kinds.ran.covariance import Covariance, blank_covariance, forget, remove
+from garbf.kinds.ran.lanes import LANES, load, minimum, padded, splat, whole_vectors
 
 CENTRE, SHARPNESS, CENTRE_VARIANCE, WIDTH_VARIANCE = range(4)
 """A unit's numbers along one input. Sharpness is 1 / width; only Kalman training keeps the variances."""
-WEIGHT_PRIOR = 0.3  # variances at birth: in squared ranges,
-_CENTRE_PRIOR = 0.2  # in squared widths,
+_CENTRE_PRIOR = 0.2  # variances at birth: in squared widths,
 _WIDTH_PRIOR = 0.15  # and of the width's logarithm
-_IDLE = 1e-3
+_USAGE_MEMORY = 200
+_IDLE = 1e-3  # usage
+_ONES_THEN_ZEROS = np.repeat([1.0, 0.0], LANES)
+_FARTHER_THAN_ANY = 1e308
 
 
 class Network(NamedTuple):
@@ -29,7 +33,8 @@ class Network(NamedTuple):
     shapes: Floats
     """[input, CENTRE…WIDTH_VARIANCE, unit], for every input, seen or not."""
     weights: Floats
-    covariance: Floats
+    covariance: Covariance
+    """Of the weights; empty unless they are filtered or refitted."""
     usage: Floats
     """[unit]: its recent mean activation."""
     born: Integers
@@ -39,28 +44,28 @@ UNITS, SEEN = range(2)
 
 
 def blank_network(streams: int, inputs: int, units: int, kalman: bool, refits: bool) -> Network:
-    room = -(-units // LANES) * LANES
-    weights = -(-(1 + inputs) // LANES) * LANES + room
-    filtered = weights if kalman or refits else 0
+    room = whole_vectors(units)
+    weights = whole_vectors(1 + inputs) + room
     return Network(
         counters(streams, 2),
         counters(streams, inputs),
         zeros(streams, inputs, 4 if kalman else 2, room),
         zeros(streams, weights),
-        zeros(streams, filtered, filtered),
+        blank_covariance(streams, weights if kalman or refits else 0),
         zeros(streams, room),
-        np.zeros((streams, units), np.int64),
+        counters(streams, units),
     )
 
 
 @inlined
 def network_of(bank: Network, stream: int) -> Network:
+    variances, tiles, owed = bank.covariance
     return Network(
         bank.sizes[stream],
         bank.seen[stream],
         bank.shapes[stream],
         bank.weights[stream],
-        bank.covariance[stream],
+        Covariance(variances[stream], tiles[stream], owed[stream]),
         bank.usage[stream],
         bank.born[stream],
     )
@@ -73,62 +78,88 @@ def first_unit(net: Network) -> int:
 
 
 @inlined
+def weight_count(net: Network) -> int:
+    return int(first_unit(net) + net.sizes[UNITS])
+
+
+@inlined
 def is_kalman(net: Network) -> bool:
     return bool(net.shapes.shape[1] > CENTRE_VARIANCE)
 
 
-@routine
+@inlined
+def _present(units: int, first: int) -> Vector:
+    """1 in the lanes that hold a unit, counting from unit `first`, and 0 in the rest."""
+    return load(_ONES_THEN_ZEROS, max(LANES - (units - first), 0))
+
+
+@inlined
 def evaluate(net: Network, point: Floats, features: Floats) -> float:
     """The output at `point`. Leaves the activations in `features`."""
     units, first, room = net.sizes[UNITS], first_unit(net), net.shapes.shape[2]
     stride, hidden = net.shapes.shape[1] * room, splat(0.0)
     for unit in range(0, units, LANES):
-        store(features, first + unit, hidden)
-    for at in range(net.sizes[SEEN]):
-        x, shape = point[net.seen[at]], net.seen[at] * stride
-        for unit in range(0, units, LANES):
-            u = (x - load(net.shapes, shape + unit)) * load(net.shapes, shape + SHARPNESS * room + unit)
-            store(features, first + unit, load(features, first + unit) - u * u)
-    for at in range(first, first + units, LANES):
-        activation = exp(load(features, at))
-        store(features, at, activation)
-        hidden += activation * load(net.weights, at)
-    for at in range(first + units, padded(first + units)):
-        features[at] = 0.0
+        exponent = splat(0.0)
+        for at in range(net.sizes[SEEN]):
+            x, shape = peek(point, net.seen[at]), net.seen[at] * stride + unit
+            u = (x - load(net.shapes, shape)) * load(net.shapes, shape + SHARPNESS * room)
+            exponent -= u * u
+        activation = exp(exponent) * _present(units, unit)
+        store(features, first + unit, activation)
+        hidden += activation * load(net.weights, first + unit)
     output: float = net.weights[0]
     for at in range(len(point)):
         output += net.weights[1 + at] * point[at]
     return float(output + total(hidden))
 
 
-@routine
-def nearest(net: Network, point: Floats, scratch: Floats) -> float:
+@inlined
+def nearest(net: Network, point: Floats) -> float:
     """The distance from `point` to the nearest centre."""
-    units, least = net.sizes[UNITS], math.inf
+    units, least = net.sizes[UNITS], splat(math.inf)
     for unit in range(0, units, LANES):
-        squared = splat(0.0)
+        squared = (1.0 - _present(units, unit)) * _FARTHER_THAN_ANY
         for at in range(net.sizes[SEEN]):
             offset = point[net.seen[at]] - load(net.shapes[net.seen[at], CENTRE], unit)
             squared += offset * offset
-        store(scratch, unit, squared)
-    for unit in range(units):
-        least = min(least, scratch[unit])
-    return math.sqrt(least)
+        least = minimum(squared, least)
+    return math.sqrt(_least_lane(least))
+
+
+@inlined
+def _least_lane(vector: Vector) -> float:
+    least = math.inf
+    for at in range(LANES):
+        least = min(least, lane(vector, at))
+    return least
+
+
+@inlined
+def vacancy(net: Network) -> int:
+    """The place for a new unit: a free one, else that of a unit which has long been idle, else −1."""
+    units: int = net.sizes[UNITS]
+    if units < len(net.born):
+        return units
+    least = splat(1.0)
+    for unit in range(0, units, LANES):
+        least = minimum(load(net.usage, unit) + (1.0 - _present(units, unit)), least)
+    for unit in range(units if _least_lane(least) <= _IDLE else 0):
+        if net.usage[unit] <= _IDLE:
+            return unit
+    return -1
+
+
+@inlined
+def track_usage(net: Network, features: Floats) -> None:
+    for unit in range(0, net.sizes[UNITS], LANES):
+        usage, activation = load(net.usage, unit), load(features, first_unit(net) + unit)
+        store(net.usage, unit, usage + (activation - usage) * (1 / _USAGE_MEMORY))
 
 
 @routine
-def add_unit(net: Network, point: Floats, width: float, age: int) -> int:
-    """Centre a unit of no height on `point`, and return its place. A full network gives it the place of
-    one that has long been idle, or returns −1."""
-    unit: int = net.sizes[UNITS]
-    if unit < len(net.born):
-        net.sizes[UNITS] += 1
-    else:
-        unit -= 1
-        while unit >= 0 and net.usage[unit] > _IDLE:
-            unit -= 1
-        if unit < 0:
-            return -1
+def add_unit(net: Network, unit: int, point: Floats, width: float, age: int) -> None:
+    """Centre a unit of no height on `point`, in the place that `vacancy` gave."""
+    net.sizes[UNITS] = max(net.sizes[UNITS], unit + 1)
     net.born[unit], net.usage[unit], net.weights[first_unit(net) + unit] = age, 1.0, 0.0
     for at in range(len(point)):
         net.shapes[at, CENTRE, unit], net.shapes[at, SHARPNESS, unit] = point[at], 1 / width
@@ -136,28 +167,24 @@ def add_unit(net: Network, point: Floats, width: float, age: int) -> int:
             net.shapes[at, CENTRE_VARIANCE, unit] = _CENTRE_PRIOR
             net.shapes[at, WIDTH_VARIANCE, unit] = _WIDTH_PRIOR
     if is_kalman(net):
-        doubt_weight(net.covariance, first_unit(net) + unit)
-    return unit
-
-
-@routine
-def doubt_weight(covariance: Floats, at: int) -> None:
-    """Make one weight uncertain, and independent of the others."""
-    for other in range(len(covariance)):
-        covariance[at, other] = covariance[other, at] = 0.0
-    covariance[at, at] = WEIGHT_PRIOR
+        forget(net.covariance, weight_count(net), first_unit(net) + unit)
 
 
 @routine
 def remove_unit(net: Network, unit: int) -> None:
     """Move the last unit into the place of `unit`."""
-    net.sizes[UNITS] = last = net.sizes[UNITS] - 1
-    to, source = first_unit(net) + unit, first_unit(net) + last
-    net.born[unit], net.usage[unit], net.weights[to] = net.born[last], net.usage[last], net.weights[source]
-    net.weights[source] = 0.0
+    first, last = first_unit(net), net.sizes[UNITS] - 1
+    if len(net.covariance.variances):
+        remove(net.covariance, weight_count(net), first + unit)
+    net.sizes[UNITS], net.born[unit], net.usage[unit] = last, net.born[last], net.usage[last]
+    net.weights[first + unit], net.weights[first + last] = net.weights[first + last], 0.0
     for at in range(len(net.shapes)):
         for number in range(net.shapes.shape[1]):
-            net.shapes[at, number, unit] = net.shapes[at, number, last]
-    for other in range(source):
-        net.covariance[to, other] = net.covariance[other, to] = net.covariance[source, other]
-    net.covariance[to, to] = net.covariance[source, source]
+            net.shapes[at, number, unit], net.shapes[at, number, last] = net.shapes[at, number, last], 0.0
+
+
+@routine
+def doubt_weights(net: Network, count: int) -> None:
+    """Make the first `count` weights as uncertain as new ones."""
+    for at in range(count):
+        forget(net.covariance, weight_count(net), at)

@@ -7,24 +7,26 @@ from numpy.typing import NDArray
 
 from garbf.arrays import Integers, counters
 from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import padded
 from garbf.history import Recent
+from garbf.kinds.ran.lanes import padded
 from garbf.kinds.ran.network import (
     SEEN,
     UNITS,
     Network,
-    doubt_weight,
+    doubt_weights,
     first_unit,
     is_kalman,
     network_of,
     remove_unit,
+    weight_count,
 )
-from garbf.kinds.ran.step import NOISE_FLOOR, Plan, State, measure, pair_error, step
+from garbf.kinds.ran.step import Plan, State, measure, pair_error, step
 from garbf.kinds.ran.training import Work, correct, project
 
 # A round runs through these phases. Python moves it on from ASKING and from DUE, the kernel from the rest.
 IDLE, ASKING, POSTED, DUE, ANSWERED = range(5)
 _BALLOTS = 32
+_EXACT = 1e-13  # the variance of an observation without error
 
 
 class Schedule(NamedTuple):
@@ -108,10 +110,10 @@ def _prune(net: Network, work: Work, keep: NDArray[np.bool_], asked: int, span: 
         if not keep[unit] and net.born[unit] <= asked:
             if is_kalman(net):
                 # Observing that this weight is zero refits all the others without it.
-                at, size = first_unit(net) + unit, first_unit(net) + net.sizes[UNITS]
-                for other in range(padded(size)):
-                    work.gain[other] = net.covariance[at, other] if other < size else 0.0
-                correct(net, work, -net.weights[at] / span, span, work.gain[at] + NOISE_FLOOR / 1000, 0.0)
+                at = first_unit(net) + unit
+                for other in range(padded(weight_count(net))):
+                    work.features[other] = other == at
+                correct(net, work, -net.weights[at] / span, span, project(net, work) + _EXACT, 0.0)
             remove_unit(net, unit)
     return bool(net.sizes[UNITS] < before)
 
@@ -130,8 +132,7 @@ def _see(net: Network, elected: NDArray[np.bool_]) -> bool:
 @routine
 def _refit(plan: Plan, net: Network, recent: Recent, rows: int, span: float, noise: float) -> None:
     """Fit the weights to the recent pairs by recursive least squares, starting from their present values."""
-    for at in range(first_unit(net) + net.sizes[UNITS]):
-        doubt_weight(net.covariance, at)
+    doubt_weights(net, weight_count(net))
     for back in range(min(rows, recent.calm - plan.embedding.span - plan.embedding.horizon), 0, -1):
         if recent.known[back]:
             error = pair_error(plan, net, recent, back, span)

@@ -5,29 +5,32 @@ from typing import NamedTuple
 
 from garbf.arrays import Floats, Integers
 from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import LANES, load, padded, store
+from garbf.compiled.vectors import store
 from garbf.embedding import Embedding, embed, has_calm_lesson
 from garbf.history import Recent
+from garbf.kinds.ran.lanes import LANES, splat
 from garbf.kinds.ran.network import (
     SEEN,
     UNITS,
     Network,
     add_unit,
-    doubt_weight,
+    doubt_weights,
     evaluate,
     first_unit,
     is_kalman,
     nearest,
     network_of,
+    remove_unit,
+    track_usage,
+    vacancy,
 )
 from garbf.kinds.ran.scale import Scale, confine, follow, range_of
 from garbf.kinds.ran.training import Work, gradient_step, kalman_step, linear_step
 
 _LARGEST_ERROR = 8.0  # spans
 _NOISE_MEMORY = 50
-_USAGE_MEMORY = 200
 _LONE = 300  # samples between gaps
-NOISE_FLOOR = 1e-10  # keeps the covariance well above its rounding error
+_NOISE_FLOOR = 1e-10  # keeps the covariance well above its rounding error
 
 
 class Rule(NamedTuple):
@@ -78,10 +81,10 @@ def step(plan: Plan, state: State, stream: int, recent: Recent) -> float:
         span = measure(plan, state, stream)
         error = pair_error(plan, net, recent, 0, span)
         # The error joins the noise before it is learnt, so one wild target moves the filter little.
-        state.noise[stream] += (error * error + NOISE_FLOOR - state.noise[stream]) / min(
+        state.noise[stream] += (error * error + _NOISE_FLOOR - state.noise[stream]) / min(
             learnt, _NOISE_MEMORY
         )
-        _track_usage(net, plan.work.features)
+        track_usage(net, plan.work.features)
         new = -1
         if abs(error) * span > plan.rule.tolerance * extent:
             new = _allocate(plan.rule, net, plan.work, extent, learnt, recent.age)
@@ -121,10 +124,9 @@ def _reframe(net: Network, frame: Floats, mean: float, extent: float) -> None:
         _doubt_inputs(net)
 
 
-@routine
+@inlined
 def _doubt_inputs(net: Network) -> None:
-    for at in range(first_unit(net) if is_kalman(net) else 0):
-        doubt_weight(net.covariance, at)
+    doubt_weights(net, first_unit(net) if is_kalman(net) else 0)
 
 
 @inlined
@@ -140,6 +142,7 @@ def pair_error(plan: Plan, net: Network, recent: Recent, back: int, span: float)
     """The error on the sample of `back` steps ago, in units of `span`. Fills the point and the features."""
     point, features = plan.work.point, plan.work.features
     embed(plan.embedding, recent, back + plan.embedding.horizon, point)
+    features[0] = 1.0
     if is_kalman(net):
         per_span = 1 / span
         for at in range(len(point)):
@@ -151,7 +154,9 @@ def pair_error(plan: Plan, net: Network, recent: Recent, back: int, span: float)
 @routine
 def _begin(net: Network, seen: Integers, newest: int, value: float) -> None:
     """A network with no units, which repeats input `newest` or, as Platt starts, the first target."""
-    net.sizes[UNITS], net.sizes[SEEN] = 0, len(seen)
+    while net.sizes[UNITS]:
+        remove_unit(net, net.sizes[UNITS] - 1)
+    net.sizes[SEEN] = len(seen)
     for at in range(len(seen)):
         net.seen[at] = seen[at]
     for at in range(len(net.weights)):
@@ -161,22 +166,16 @@ def _begin(net: Network, seen: Integers, newest: int, value: float) -> None:
 
 
 @inlined
-def _track_usage(net: Network, features: Floats) -> None:
-    for unit in range(0, net.sizes[UNITS], LANES):
-        usage, activation = load(net.usage, unit), load(features, first_unit(net) + unit)
-        store(net.usage, unit, usage + (activation - usage) * (1 / _USAGE_MEMORY))
-
-
-@inlined
 def _allocate(rule: Rule, net: Network, work: Work, extent: float, learnt: int, age: int) -> int:
-    """Add a unit at the point if no centre is near. Return its place, or −1."""
-    distance = nearest(net, work.point, work.slopes) / extent
+    """Add a unit at the point if there is room and no centre is near. Return its place, or −1."""
+    unit = vacancy(net)
+    if unit < 0:
+        return -1
+    distance = nearest(net, work.point) / extent
     if distance <= rule.min_distance or distance <= rule.max_distance * math.exp(-learnt / rule.decay):
         return -1
-    new = add_unit(net, work.point, rule.overlap * min(distance, rule.max_distance) * extent, age)
-    if new >= 0:
-        end = first_unit(net) + net.sizes[UNITS]
-        work.features[first_unit(net) + new] = 1.0
-        for at in range(end, padded(end)):
-            work.features[at] = 0.0
-    return new
+    if unit == net.sizes[UNITS] and unit % LANES == 0:
+        store(work.features, first_unit(net) + unit, splat(0.0))
+    work.features[first_unit(net) + unit] = 1.0
+    add_unit(net, unit, work.point, rule.overlap * min(distance, rule.max_distance) * extent, age)
+    return unit

@@ -9,18 +9,20 @@ import math
 from typing import NamedTuple
 
 from garbf.arrays import Floats
-from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import LANES, load, maximum, padded, peek, splat, store, total
+from garbf.compiled import inlined
+from garbf.compiled.vectors import maximum, store, total
+from garbf.kinds.ran.covariance import downdate, multiply
+from garbf.kinds.ran.lanes import LANES, load, splat
 from garbf.kinds.ran.network import (
     CENTRE,
     CENTRE_VARIANCE,
     SEEN,
     SHARPNESS,
     UNITS,
-    WEIGHT_PRIOR,
     WIDTH_VARIANCE,
     Network,
     first_unit,
+    weight_count,
 )
 
 _LINEAR_SHARE = 0.3  # of the rate: more slows the units at long horizons
@@ -39,7 +41,7 @@ class Work(NamedTuple):
     gain: Floats
 
 
-@routine
+@inlined
 def gradient_step(net: Network, work: Work, error: float, span: float, rate: float) -> None:
     units, first = net.sizes[UNITS], first_unit(net)
     power = splat(0.0)
@@ -79,7 +81,7 @@ def kalman_step(net: Network, work: Work, error: float, span: float, noise: floa
     correct(net, work, error, span, variance, _DRIFT * noise)
 
 
-@routine
+@inlined
 def _move_shapes(net: Network, work: Work, error: float, span: float, variance: float) -> float:
     """Add the centres' and widths' part to the error's `variance`, update them, and return that sum."""
     units, first, added, twice = net.sizes[UNITS], first_unit(net), splat(0.0), 2 / span
@@ -106,52 +108,28 @@ def _move_shapes(net: Network, work: Work, error: float, span: float, variance: 
             store(shape[SHARPNESS], unit, sharpness * maximum(1 - step * width_gain, 0.5))
             store(shape[CENTRE_VARIANCE], unit, of_centre - precision * centre_gain * centre_gain)
             store(shape[WIDTH_VARIANCE], unit, of_width - precision * width_gain * width_gain)
-    return variance
+    return float(variance)
 
 
-@routine
+@inlined
 def project(net: Network, work: Work) -> float:
     """Put covariance · features in `work.gain`, and return the variance that the weights give the output."""
-    size, stride = first_unit(net) + net.sizes[UNITS], len(net.covariance)
-    features, covariance, variance = work.features, net.covariance, splat(0.0)
-    for column in range(0, size, LANES):
-        a = b = c = d = splat(0.0)
-        for row in range(0, size, LANES):
-            at = row * stride + column
-            a += peek(features, row) * load(covariance, at)
-            b += peek(features, row + 1) * load(covariance, at + stride)
-            c += peek(features, row + 2) * load(covariance, at + 2 * stride)
-            d += peek(features, row + 3) * load(covariance, at + 3 * stride)
-        gain = (a + b) + (c + d)
-        store(work.gain, column, gain)
-        variance += gain * load(features, column)
-    for at in range(size, padded(size)):
-        work.gain[at] = 0.0
-    return max(float(total(variance)), 0.0)
+    return multiply(net.covariance, weight_count(net), work.features, work.gain, work.slopes)
 
 
-@routine
+@inlined
 def correct(net: Network, work: Work, error: float, span: float, variance: float, drift: float) -> None:
     """Update the weights and their covariance along `work.gain`, for an error of the given variance."""
     first, gain, root = first_unit(net), work.gain, 1 / math.sqrt(variance)
-    size, step = first + net.sizes[UNITS], error * root
+    size, step = weight_count(net), error * root
     for at in range(0, size, LANES):
-        store(gain, at, root * load(gain, at))  # shared by row and column, it keeps symmetry to the bit
-    net.weights[0] += step * span * gain[0]
+        store(gain, at, root * load(gain, at))
+    bias = span * gain[0]
     for at in range(len(work.point)):
         # The filter sees this input centred and scaled; the weights apply to it as it comes.
         net.weights[1 + at] += step * gain[1 + at]
-        net.weights[0] -= step * gain[1 + at] * work.means[at]
+        bias -= gain[1 + at] * work.means[at]
+    net.weights[0] += step * bias
     for at in range(first, size, LANES):
         store(net.weights, at, load(net.weights, at) + step * span * load(gain, at))
-    covariance, stride = net.covariance, len(net.covariance)
-    for row in range(0, size, LANES):
-        a, b, c, d = peek(gain, row), peek(gain, row + 1), peek(gain, row + 2), peek(gain, row + 3)
-        for column in range(0, size, LANES):
-            at, other = row * stride + column, load(gain, column)
-            store(covariance, at, load(covariance, at) - a * other)
-            store(covariance, at + stride, load(covariance, at + stride) - b * other)
-            store(covariance, at + 2 * stride, load(covariance, at + 2 * stride) - c * other)
-            store(covariance, at + 3 * stride, load(covariance, at + 3 * stride) - d * other)
-    for at in range(size):
-        covariance[at, at] = min(max(covariance[at, at], 0.0) + drift, max(covariance[at, at], WEIGHT_PRIOR))
+    downdate(net.covariance, size, gain, drift)
