@@ -1,8 +1,9 @@
 """Column selection by SVD and pivoted QR, as a request and an answer that can cross processes."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from garbf.arrays import Floats, Integers
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
+_GRAM_RESOLVES = 1 - 1e-9  # up to this energy, AᵀA gives the singular values and vectors well enough
 _FAR = 1e6  # widths
 _LEAST_EXPONENT = -70.0  # smaller activations would turn into slow denormals in the decomposition
 
@@ -32,8 +34,7 @@ class Answer(NamedTuple):
     """Every field is an array or a plain number."""
 
     columns: Integers
-    """The chosen columns, most important first unless all are chosen."""
-    singular_values: Floats
+    """The chosen columns, in rising order."""
 
 
 class Pending(Protocol):
@@ -51,22 +52,42 @@ def decompose(request: Request) -> Answer:
     """Choose a rank r from the singular values, then r columns by pivoted QR of the first r right vectors."""
     from scipy.linalg import lapack  # on small matrices, SciPy's wrappers cost more than the work
 
-    matrix, gaussians = np.asarray_chkfinite(request.matrix), request.gaussians
-    if not matrix.size or (gaussians is not None and not gaussians.size):
-        return Answer(np.empty(0, np.int64), np.empty(0))
-    # One thread, so that rounding, and with it every pivot, is the same in any process.
-    with _blas().limit(limits=1):
-        if gaussians is not None:
-            matrix = _activations(matrix, gaussians[:, 0], gaussians[:, 1])
-        # R has the matrix's right vectors, without the cost of its left ones.
-        triangle = np.triu(lapack.dgeqrf(matrix)[0][: matrix.shape[1]])
-        _, singular_values, right, failed = lapack.dgesdd(triangle, full_matrices=False)
-        if failed:  # divide and conquer is twice as fast, but on rare matrices does not converge
-            _, singular_values, right, _ = lapack.dgesvd(triangle, full_matrices=False)
-        rank = _rank(singular_values, request)
-        # At full rank every column is kept, and only rounding would order the pivots.
-        pivots = lapack.dgeqp3(right[:rank])[1] - 1 if 0 < rank < matrix.shape[1] else np.arange(rank)
-    return Answer(pivots[:rank].astype(np.int64), singular_values)
+    matrix, energy, limit, gaussians = request
+    largest = np.abs(np.asarray_chkfinite(matrix)).max(initial=0)
+    count = matrix.shape[1] if gaussians is None else gaussians.shape[2]
+    if not len(matrix) or not count or (gaussians is None and not largest):
+        return Answer(np.arange(0))
+    with one_thread():
+        matrix = matrix / largest if gaussians is None else _activations(matrix, *gaussians.swapaxes(0, 1))
+        if energy > _GRAM_RESOLVES:
+            squares, right = _svd(matrix)
+        else:
+            gram = matrix.T @ matrix
+            spare = (1 - energy) * gram.trace()
+            # The usual answer, at a thirtieth of the cost: even the least direction is too large to spare.
+            if not 0 < limit < count and not lapack.dpotrf(gram - spare * np.eye(count))[1]:
+                return Answer(np.arange(count))
+            squares, vectors, _ = lapack.dsyevd(gram)
+            squares, right = squares[::-1], vectors.T[::-1]
+        held = squares.cumsum()
+        rank = min(held.searchsorted(energy * held[-1]) + 1, limit or count)
+        return Answer(np.sort(lapack.dgeqp3(right[:rank])[1][:rank] - np.int64(1)))
+
+
+def _svd(matrix: Floats) -> tuple[Floats, Floats]:
+    """The squared singular values and the right vectors, up to the numerical rank.
+
+    Past it the vectors are rounding noise, and so would the pivots be.
+    """
+    from scipy.linalg import lapack
+
+    # R has the matrix's right vectors, without the cost of its left ones.
+    triangle = np.triu(lapack.dgeqrf(matrix)[0][: matrix.shape[1]])
+    _, values, right, failed = lapack.dgesdd(triangle, full_matrices=False)
+    if failed:  # divide and conquer is twice as fast, but on rare matrices does not converge
+        _, values, right, _ = lapack.dgesvd(triangle, full_matrices=False)
+    real = values > values[0] * max(matrix.shape) * np.finfo(float).eps
+    return values[real] ** 2, right[real]
 
 
 def _activations(points: Floats, centres: Floats, sharpness: Floats) -> Floats:
@@ -80,19 +101,14 @@ def _activations(points: Floats, centres: Floats, sharpness: Floats) -> Floats:
     return np.exp(exponents.clip(_LEAST_EXPONENT, 0, out=exponents), out=exponents)
 
 
-def _rank(singular_values: Floats, request: Request) -> int:
-    if not singular_values.any():
-        return 0
-    relative = singular_values / singular_values[0]
-    held = np.cumsum(relative**2)
-    by_energy = np.searchsorted(held, request.energy * held[-1]) + 1
-    # Past the numerical rank the vectors are rounding noise, and so would the pivots be.
-    numerical = np.count_nonzero(relative > max(request.matrix.shape) * np.finfo(float).eps)
-    return int(min(by_energy, numerical, request.limit or numerical))
+def one_thread() -> AbstractContextManager[object]:
+    """Keep BLAS to one thread: rounding, and with it every pivot, is then the same in any process."""
+    return cast(AbstractContextManager[object], _blas().limit(limits=1))
 
 
 @cache
 def _blas() -> "ThreadpoolController":
+    import scipy.linalg  # noqa: F401  (it loads a BLAS of its own, which the controller must find)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

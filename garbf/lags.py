@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from garbf import arguments
 from garbf.arrays import Floats
-from garbf.decomposition import Request, decompose
+from garbf.decomposition import Request, decompose, one_thread
 from garbf.errors import InputError
 
 ENERGY = 0.997
@@ -54,7 +54,8 @@ def select_lags(
         ballots = Counter(tuple(sorted(decompose(request).columns.tolist())) for request in requests)
         return next((lags for lags, _ in ballots.most_common() if lags), (0,))
     stretches = _stretches(series, window + horizon, least=50, most=_ROWS)
-    return _search(stretches[:, window - 1 :: -1], stretches[:, -1], count or _MOST_LAGS) or (0,)
+    with one_thread():
+        return _search(stretches[:, window - 1 :: -1], stretches[:, -1], count or _MOST_LAGS) or (0,)
 
 
 def lag_request(stretch: Floats, energy: float, limit: int) -> Request:
@@ -113,7 +114,8 @@ def _standardise(values: Floats) -> Floats:
     values = (
         np.clip(values - low, low - high, 2 * (high - low)) / (high - low) if high > low else values - low
     )
-    return (values - float(values.mean())) / float(values.std() or 1.0)
+    standard: Floats = (values - values.mean()) / (values.std() or 1.0)
+    return standard
 
 
 def _held_out_residuals(states: Floats, targets: Floats) -> Floats:

@@ -63,7 +63,6 @@ def test_a_decomposition_builds_the_activations_in_any_units():
     gaussians = np.stack([1e9 * centres + 1e12, sharpness / 1e9], axis=1)
     answer = decompose(Request(1e9 * points + 1e12, 0.99, gaussians=gaussians))
     np.testing.assert_array_equal(answer.columns, expected.columns)
-    np.testing.assert_allclose(answer.singular_values, expected.singular_values, rtol=1e-8)
 
 
 def test_a_decomposition_keeps_independent_columns():
