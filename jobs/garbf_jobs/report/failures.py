@@ -42,6 +42,7 @@ class Failures(NamedTuple):
     causes_left_out: int
     failed: int
     """Trials that have no rank for a fault or for lack of time."""
+    failed_baselines: int
     stopped: int
     """Trials that halving dropped."""
     unscorable: bool
@@ -49,10 +50,8 @@ class Failures(NamedTuple):
 
 
 def gather(run: Run) -> Failures:
-    codes, texts = run.codes("status")
-    trials = Counter[str]()
-    for text, count in zip(texts, np.bincount(codes[run.numbers >= 0], minlength=len(texts)), strict=True):
-        trials[_sort(text)] += int(count)
+    _, texts = run.codes("status")
+    finished, stopped = (int(run.having(status)[run.numbers >= 0].sum()) for status in _NO_FAULT)
 
     # The summary counts the job's own trials; the ranking adds why a baseline failed.
     known = Counter(run.summary.statuses) + Counter(texts)
@@ -67,8 +66,9 @@ def gather(run: Run) -> Failures:
     return Failures(
         causes=list(causes.values()),
         causes_left_out=len(faults) - len(causes),
-        failed=run.listed - trials["ok"] - trials["stopped"],
-        stopped=trials["stopped"],
+        failed=run.listed - finished - stopped,
+        failed_baselines=int((~run.having("ok"))[run.numbers < 0].sum()),
+        stopped=stopped,
         unscorable=any(cause.of_the_data for cause in causes.values()),
     )
 
@@ -76,7 +76,7 @@ def gather(run: Run) -> Failures:
 def _find_examples(run: Run, causes: dict[str, Cause]) -> None:
     texts = pa.array(list(causes))
     for table in ("metrics", "baselines"):
-        for results in run.outcomes(table):
+        for results in run.scan(table, ["trial", "series", "status"]):
             status = results["status"]
             own = table == "metrics" or results["trial"].to_numpy() < 0  # a listed baseline is in both
             codes = status.indices.to_numpy()

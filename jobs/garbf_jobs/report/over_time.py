@@ -12,6 +12,13 @@ from garbf_jobs.report.plots import Section, Trace
 from garbf_jobs.report.run import Run, Trial, floats
 from garbf_jobs.report.words import clipped
 
+_ACTUAL = {
+    "name": "actual",
+    "mode": "lines+markers",
+    "marker": {"color": plots.INK, "size": 3},
+    "line": {"color": plots.GREY, "width": 0.7},
+}
+
 
 class Panel(NamedTuple):
     title: str
@@ -32,7 +39,7 @@ def panels(run: Run, table: str, columns: list[str], horizons: list[int]) -> Ite
             here = pc.equal(found["series"], name).to_numpy() & (found["horizon"].to_numpy() == horizon)
             rows = {trial: found.filter(here & (trials == trial.trial)) for trial in run.shown}
             if here.any():
-                title = f"{role}: {clipped(name, 80)}, {horizon:,} ahead"
+                title = f"{role}: {clipped(name, 44)}, {horizon:,} ahead"
                 yield Panel(title, {trial: own for trial, own in rows.items() if len(own)})
 
 
@@ -42,10 +49,9 @@ def forecasts(run: Run) -> Section:
     for title, rows in panels(run, "excerpts", columns, _first_and_last(run)):
         first = next(iter(rows.values()))
         traces = _band(first, coverage) if coverage else []
-        actual = {"name": "actual", "mode": "lines", "line": {"color": plots.INK, "width": 1.2}}
-        traces.append(actual | _along(first, "actual"))
+        traces.append(_ACTUAL | _along(first, "actual"))
         for trial, own in rows.items():
-            line = lines[trial]["line"] | {"width": 1.5}
+            line = lines[trial]["line"] | {"width": 1.3}
             visible = own is first or "legendonly"
             traces.append(lines[trial] | _along(own, "forecast") | {"line": line, "visible": visible})
         x, y = plots.axis("sample"), plots.axis("value") | {"hoverformat": ""}
@@ -73,7 +79,7 @@ def errors(run: Run) -> Section:
         figures.append(
             plots.figure(title, traces, plots.axis("sample"), y, hovermode="x unified", shapes=shapes)
         )
-    caption = "Scores in equal spans of the targets, while the models go on learning."
+    caption = "Each of up to 50 equal spans is scored by itself, while the models go on learning."
     return Section("Error over time", caption + " The holdout is shaded." * bool(holdout), figures)
 
 

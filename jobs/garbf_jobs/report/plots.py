@@ -70,6 +70,7 @@ def lines(run: Run) -> dict[Trial, Trace]:
         trial: {
             "name": name_of(trial.trial, trial.label, 52),
             "mode": "lines",
+            "zorder": int(trial == run.winner),
             "line": {"color": GREY, "dash": next(dashes), "width": 1.5}
             if trial.baseline and trial != run.winner
             else {"color": next(colours), "width": 2.2 if trial == run.winner else 1.5},

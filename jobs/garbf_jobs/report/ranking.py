@@ -29,11 +29,11 @@ class Standings(NamedTuple):
     zero: float
     """Where the baseline stands in the cell."""
     left_out: int
+    has_intervals: bool
 
 
 def standings(run: Run) -> Standings:
-    (statuses, texts), (kinds, _) = run.codes("status"), run.codes("model")
-    finished = np.flatnonzero(np.array([text == "ok" for text in texts])[statuses])
+    finished, (kinds, _) = np.flatnonzero(run.having("ok")), run.codes("model")
     firsts = np.sort(np.unique(kinds[finished], return_index=True)[1])
     baselines = finished[run.column("baseline")[finished]]
     places = np.unique(np.r_[finished[:_LEADERS], finished[firsts[:_KINDS]], baselines[:_BASELINES]])
@@ -53,7 +53,8 @@ def standings(run: Run) -> Standings:
 
     gaps = np.diff(np.searchsorted(finished, places), prepend=-1) > 1
     rows = [Row(trial, bar(trial), bool(gap)) for trial, gap in zip(trials, gaps, strict=True)]
-    return Standings(rows, across(0), len(finished) - len(rows))
+    has_intervals = any(trial.skill_low is not None for trial in trials)
+    return Standings(rows, across(0), len(finished) - len(rows), has_intervals)
 
 
 def _marks(trial: Trial) -> list[float]:

@@ -121,6 +121,11 @@ class Run:
         column = self.ranking[name].combine_chunks()
         return column.indices.to_numpy(), column.dictionary.to_pylist()
 
+    def having(self, status: str) -> NDArray[np.bool_]:
+        """Where the ranking's status begins so."""
+        codes, texts = self.codes("status")
+        return np.array([text.startswith(status) for text in texts])[codes]
+
     def at(self, places: Sequence[int] | NDArray[Any]) -> list[Trial]:
         return [Trial(**row) for row in self.ranking.take(np.asarray(places, np.int64)).to_pylist()]
 
@@ -165,11 +170,11 @@ class Run:
                         parts.append(file.read_row_group(group, columns).select(columns).filter(wanted))
             return pa.concat_tables(parts)
 
-    def outcomes(self, table: str) -> Iterator[pa.RecordBatch]:
-        """The trial, series and status of each result, with the texts as dictionaries."""
+    def scan(self, table: str, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        """Every result, a part at a time, with the series and status as dictionaries."""
         with self._open(table, ["series", "status"]) as file:
             for group in range(file.num_row_groups):
-                yield from file.read_row_group(group, ["trial", "series", "status"]).to_batches()
+                yield from file.read_row_group(group, columns).to_batches()
 
     @contextmanager
     def _open(self, table: str, dictionaries: list[str] | None = None) -> Iterator[pq.ParquetFile]:

@@ -7,6 +7,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from garbf.arrays import Floats, Integers
 from garbf_jobs.report import plots
@@ -20,7 +21,10 @@ _LEVELS = 24  # a parameter with more values is cut into so many ranges
 
 
 def parameters(run: Run) -> Section:
+    stopped = run.having("stopped")
     scores = run.column("selection")
+    if stopped.any():
+        scores = np.where(stopped, _scores_so_far(run), scores)
     scored = np.flatnonzero(np.isfinite(scores) & (run.numbers >= 0))
     studied = scored[plots.leaders_and_spread(len(scored), _STUDIED)]
     varied = [each for kind, places in _by_kind(run, studied) for each in _varied(run, kind, places)]
@@ -28,12 +32,16 @@ def parameters(run: Run) -> Section:
         f"Each dot is a finished trial, scored {_where(run)}. The line joins the best at each value, or in "
         "each range of values, and the star is the best of its kind."
     )
+    if stopped.any():
+        caption += (
+            " Grey rings are trials that halving stopped, scored on the fewer targets that they reached."
+        )
     if any(len(places) > _DOTS_IN_A_PANEL for _, _, places, _ in varied):
         basis = "all trials" if len(studied) == len(scored) else f"{len(studied):,} of {len(scored):,} trials"
         caption += f" Dots are the leaders and an even sample of the rest; the line draws on {basis}."
     if len(varied) > _PANELS:
         caption += f" These are the first {_PANELS} of {len(varied)} parameters that vary."
-    figures = [_panel(run, scores, *each) for each in varied[:_PANELS]]
+    figures = [_panel(run, scores, stopped, *each) for each in varied[:_PANELS]]
     return Section("Accuracy against parameters", caption, figures, small=True)
 
 
@@ -44,7 +52,7 @@ def cost(run: Run) -> Section:
         f"Each dot is a finished trial, scored {_where(run)}. "
         "The line joins those that no other beats on both counts."
     )
-    if not len(scored):
+    if run.winner is None or not len(scored):
         return Section("", "", [])
     # The ranking runs from the best score down, so a trial is on the front if none above it is cheaper.
     front = scored[costs[scored] == np.minimum.accumulate(costs[scored])][::-1]
@@ -53,7 +61,7 @@ def cost(run: Run) -> Section:
     sample = scored[plots.leaders_and_spread(len(scored), _DOTS_OF_COST)]
     drawn = np.unique(np.r_[sample, front, scored[baselines[scored]]])
     if len(drawn) < len(scored):
-        caption += f" Of {len(scored):,} trials, these, the leaders and an even sample are drawn."
+        caption += f" Beside them, the leaders and an even sample stand for all {len(scored):,}."
 
     def dots(name: str, places: Integers, **marker: Any) -> Trace:
         hover = {"hovertemplate": "%{text}<br>%{y:.4g} at %{x:.3g} µs<extra></extra>"}
@@ -72,7 +80,7 @@ def cost(run: Run) -> Section:
         ),
         dots("baselines", drawn[baselines[drawn]], color=plots.GREY, symbol="diamond", size=11),
     ]
-    if run.winner and len(best := drawn[run.numbers[drawn] == run.winner.trial]):
+    if len(best := drawn[run.numbers[drawn] == run.winner.trial]):
         traces.append(dots("winner", best, color=plots.INK, symbol="circle-open", size=18, line={"width": 2}))
     x, y = plots.axis("µs a sample", costs[drawn]), plots.score_axis(run, scores[drawn])
     return Section("Accuracy against cost", caption, [plots.figure("", traces, x, y, showlegend=True)])
@@ -80,6 +88,19 @@ def cost(run: Run) -> Section:
 
 def _where(run: Run) -> str:
     return "before the holdout" if run.settings.holdout else "on all targets"
+
+
+def _scores_so_far(run: Run) -> Floats:
+    """Each trial's mean on the targets that it reached, which the ranking leaves out."""
+    sums, counts = np.zeros((2, run.listed))
+    for results in run.scan("metrics", ["trial", "selection"]):
+        known = results.drop_null()
+        numbers = known["trial"].to_numpy()
+        sums += np.bincount(numbers, known["selection"].to_numpy(), run.listed)
+        counts += np.bincount(numbers, minlength=run.listed)
+    with np.errstate(invalid="ignore"):
+        means: Floats = (sums / counts)[run.numbers.clip(0)]
+    return means
 
 
 def _by_kind(run: Run, places: Integers) -> Iterator[tuple[str, Integers]]:
@@ -99,19 +120,31 @@ def _varied(run: Run, kind: str, places: Integers) -> Iterator[tuple[str, str, I
             yield kind, name, places, values
 
 
-def _panel(run: Run, scores: Floats, kind: str, name: str, places: Integers, values: list[Any]) -> Figure:
+def _panel(
+    run: Run,
+    scores: Floats,
+    stopped: NDArray[np.bool_],
+    kind: str,
+    name: str,
+    places: Integers,
+    values: list[Any],
+) -> Figure:
     numeric = all(type(value) in (int, float) and math.isfinite(value) for value in values)
     x, levels, axis = _on_a_scale(name, values) if numeric else _as_categories(name, values)
-    y = scores[places]
-    best = np.unique(levels, return_index=True)[1]  # trials come best first
+    y, finished = scores[places], int((~stopped[places]).sum())
+    best = np.unique(levels[:finished], return_index=True)[1]  # trials come best first, and stopped ones last
     drawn = np.union1d(plots.leaders_and_spread(len(places), _DOTS_IN_A_PANEL), best)
-    hover = {"hovertemplate": "%{text}<br>%{y:.4g}<extra></extra>"}
-    marker = {"color": plots.COLOURS[0]} | ({"size": 8} if len(drawn) < 50 else {"size": 5, "opacity": 0.35})
-    star = {"color": plots.COLOURS[1], "symbol": "star", "size": 15, "line": {"color": plots.INK, "width": 1}}
+
+    def dots(at: Integers, **marker: Any) -> Trace:
+        hover = {"hovertemplate": "%{text}<br>%{y:.4g}<extra></extra>"}
+        return _dots(run, x[at], y[at], places[at], marker) | hover
+
+    size = {"size": 8} if finished < 50 else {"size": 5, "opacity": 0.4}
     traces = [
-        _dots(run, x[drawn], y[drawn], places[drawn], marker) | hover,
+        dots(drawn[drawn >= finished], color=plots.GREY, symbol="circle-open", size=6),
+        dots(drawn[drawn < finished], color=plots.COLOURS[0], **size),
         _guide(x[best], y[best], dash="solid" if numeric else "dot"),
-        _dots(run, x[:1], y[:1], places[:1], star) | hover,
+        dots(np.arange(min(finished, 1)), color=plots.COLOURS[1], symbol="star", size=15, line={"width": 1}),
     ]
     return plots.figure(f"{kind}: {name}", traces, axis, plots.score_axis(run, y), showlegend=False)
 

@@ -7,64 +7,72 @@ from garbf_jobs.report.series import Duel
 from garbf_jobs.report.words import clipped, counted, number, percent
 
 _FEW_SERIES = 8  # a bootstrap over fewer gives intervals that are much too narrow
+_MOST_SKILL = 0.9899  # the ranking limits each series' skill to 99%
 
 
 class Verdict(NamedTuple):
     tone: Literal["good", "unsure", "bad"]
     headline: str
-    sentences: list[str]
+    score: str
+    evidence: str = ""
 
 
 def judge(run: Run, duel: Duel | None) -> Verdict:
     winner, reference = run.winner, run.reference
     if winner is None:
-        return Verdict("bad", "No trial finished", ["There is nothing to rank. The causes are below."])
-    kind, skill, told = clipped(winner.model, 60), winner.skill, [_score(run, winner)]
+        return Verdict("bad", "No trial finished", "There is nothing to rank.")
+    kind, skill, score = clipped(winner.model, 60), winner.skill, _score(run, winner)
     if reference is None:
-        told.append("Without a baseline's score, there is no telling whether that is good.")
-        return Verdict("unsure", f"{kind} comes first, with no baseline to compare", told)
+        return Verdict("unsure", f"{kind} comes first, with no baseline to compare it with", score)
     baseline = f"the baseline “{clipped(reference.label, 60)}”"
+    if winner == reference and run.listed == 1:
+        return Verdict("unsure", f"The only trial is {baseline}", score)
     if winner == reference:
-        if run.listed == 1:
-            return Verdict("unsure", f"The only trial is {baseline}", told)
-        return Verdict("bad", f"No trial ranks above {baseline}", told)
+        return Verdict("bad", f"No trial ranks above {baseline}", score)
     if skill is None:
-        return Verdict("unsure", f"{kind} cannot be compared with {baseline}", told)
+        return Verdict("unsure", f"{kind} cannot be compared with {baseline}", score)
 
-    told.append(f"The best baseline scores {number(getattr(reference, run.judged))}.")
-    told += _evidence(run, winner, duel)
+    told = score, _evidence(winner, duel)
     if skill <= 0:
-        excess = f"{percent(-skill)} more error" if skill > -1 else f"{number(1 - skill, 3)} times its error"
-        outcome = f"has {excess if skill else 'the same error'}"
-        return Verdict("bad", f"The best trial does not beat {baseline}: it {outcome}", told)
+        return Verdict("bad", f"The best trial does not beat {baseline}", *told)
     if winner.skill_low is not None and winner.skill_low <= 0:
-        return Verdict("unsure", f"{kind} is not clearly better than {baseline}", told)
-    return Verdict("good", f"{kind} beats {baseline}, with {percent(skill)} less error", told)
+        return Verdict("unsure", f"{kind} is not clearly better than {baseline}", *told)
+    return Verdict("good", f"{kind} beats {baseline}, with {_error(skill)}", *told)
 
 
 def _score(run: Run, winner: Trial) -> str:
     score, holdout = getattr(winner, run.judged), run.settings.holdout
     if winner.selection is None:
-        return f"{run.metric} is undefined on this data, so MAE ranks the trials. Try another `metric`."
+        return f"On this data {run.metric} is undefined, so MAE ranks the trials. Try another metric."
     if score is None:
-        return f"{run.metric} is undefined on the holdout. Before it, the mean is {number(winner.selection)}."
+        return f"Its mean {run.metric} is {number(winner.selection)} before the holdout, and undefined on it."
+    told = f"Its mean {run.metric} is {number(score)}"
+    if run.reference and run.reference != winner:
+        told += f", against the best baseline's {number(getattr(run.reference, run.judged))}"
     if holdout:
+        share = f"the last {100 * holdout:.3g}% of the targets"
+        return f"{told}. That is on the holdout, {share}, which took no part in choosing it."
+    flattered = " With no holdout, it was chosen on the same targets, which flatters it."
+    return f"{told}.{flattered if run.listed > 1 else ''}"
+
+
+def _evidence(winner: Trial, duel: Duel | None) -> str:
+    assert winner.skill is not None
+    if winner.skill_low is None or winner.skill_high is None or duel is None:
         return (
-            f"Its mean {run.metric} is {number(score)} on the holdout: the last {100 * holdout:.3g}% of each "
-            "series' targets, which took no part in choosing it."
+            f"It has {_error(winner.skill)}. One series gives no interval, so that may not hold for others."
         )
-    flattered = " There is no holdout, so having been chosen on the same targets flatters it."
-    return f"Its mean {run.metric} is {number(score)}.{flattered if run.listed > 1 else ''}"
+    told = f"It is ahead on {duel.wins:,} of {counted(len(duel.places), 'series')}, and has {_error(winner.skill)} on average."
+    low, high = _error(winner.skill_low), _error(winner.skill_high)
+    if low == high:
+        return told
+    told += f" The 95% interval runs from {low.removesuffix(' error')} to {high.removesuffix(' error')}"
+    return told + (", but so few series make it a rough guide." if len(duel.places) < _FEW_SERIES else ".")
 
 
-def _evidence(run: Run, winner: Trial, duel: Duel | None) -> list[str]:
-    if winner.skill_low is None or duel is None:
-        return ["One series gives no interval, so the result may not hold for others."]
-    interval = f"from {percent(winner.skill_low)} to {percent(winner.skill_high)}"
-    told = [
-        f"The 95% interval of the error saved, {percent(winner.skill)}, runs {interval}.",
-        f"It is ahead on {duel.wins:,} of {counted(len(duel.places), 'series')}.",
-    ]
-    if len(duel.places) < _FEW_SERIES:
-        told.append("With so few series, the interval is only a rough guide.")
-    return told
+def _error(skill: float) -> str:
+    if skill >= _MOST_SKILL:
+        return f"at least {_MOST_SKILL:.0%} less error"
+    if skill <= -1:
+        return f"{number(1 - skill, 3)} times the error"
+    return f"{percent(abs(skill))} {'less' if skill > 0 else 'more'} error" if skill else "the same error"
