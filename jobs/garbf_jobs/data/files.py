@@ -87,8 +87,8 @@ def _find(pattern: str, folder: Path, notes: list[str]) -> list[Path]:
 
 def _titles(paths: list[Path]) -> list[str]:
     """Each path from the folder that all share, without its suffixes unless they tell it from another."""
-    shared = os.path.commonpath([path.absolute().parent for path in paths])
-    full = [os.fsencode(path.absolute().relative_to(shared)).decode(errors="replace") for path in paths]
+    shared = os.path.commonpath([os.path.normpath(path.absolute().parent) for path in paths])
+    full = [os.fsencode(os.path.relpath(path, shared)).decode(errors="replace") for path in paths]
     bare = [re.sub(r"(?i)(\.[a-z]\w*)?(\.(gz|bz2|zst|zip))?$", "", name, count=1) or name for name in full]
     return bare if len(set(bare)) == len(bare) else full
 
@@ -108,7 +108,13 @@ def _join(sources: list[Table | Dataset]) -> Table | None:
             yield from table.pieces(columns)
             whole.notes += [f"{table.title}: {note}" for note in table.notes]
 
-    whole = replace(tables[0], pieces=pieces, notes=[f"The {len(tables):,} files are read as one table."])
+    whole = replace(
+        tables[0],
+        length=sum(table.length for table in tables),
+        counted=all(table.counted for table in tables),
+        pieces=pieces,
+        notes=[f"The {len(tables):,} files are read as one table."],
+    )
     return whole
 
 

@@ -1,8 +1,7 @@
 """Test signals as a data set."""
 
-from garbf.signals import GENERATORS
-
 from garbf.errors import InputError
+from garbf.signals import GENERATORS
 from garbf_jobs.data.dataset import Dataset, concatenate, untimed
 from garbf_jobs.data.spec import DataSpec
 

@@ -19,7 +19,7 @@ from garbf_jobs.data.series.arrange import arrange
 from garbf_jobs.data.series.gather import Owners, Part, find_owners, gather, make_part
 from garbf_jobs.data.series.knots import Integers
 from garbf_jobs.data.spec import DataSpec
-from garbf_jobs.data.table import Table, flat, from_batches
+from garbf_jobs.data.table import Table, flat, from_arrow
 
 
 def read_table(table: Table, spec: DataSpec) -> Dataset:
@@ -140,7 +140,8 @@ def _read_columns(
         matrix = _matrix(batch, targets + covariates, numbers)
         return make_part(matrix, find_owners(batch, ids), timing.read(batch) if timing else None)
 
-    rows = gather(table.scan(list(dict.fromkeys(ids + times + targets + covariates)), convert))
+    parts = table.scan(list(dict.fromkeys(ids + times + targets + covariates)), convert)
+    rows = gather(parts, int(table.length) if table.counted else None)
     names = [table.title] if len(targets) == 1 and targets[0] in table.unnamed else targets
     return arrange(
         rows, names, covariates, bool(timing and timing.dated), timing.zone if timing else "", spec
@@ -157,10 +158,9 @@ def _along_rows(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
     ids = _row_labels(table, others) if spec.id is None else ids
     timing = ticks = None
     if spec.time != () and _dated_names(steps):
-        header = pa.record_batch({"date": steps})
-        dates = from_batches("", header.schema, lambda _: iter([header]))
+        dates = from_arrow({"date": steps}, "")
         timing = choose_timing(dates, ["date"], numbers, spec)
-        ticks = timing.read(header)
+        ticks = timing.read(pa.record_batch({"date": steps}))
         table.notes += dates.notes
     names: list[str] = []
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from garbf.errors import InputError
 from garbf_jobs.data.dataset import Dataset, concatenate, distinct
-from garbf_jobs.data.formats import from_arrow, naming
+from garbf_jobs.data.formats import naming
 from garbf_jobs.data.formats.arrays import read_array
 from garbf_jobs.data.layouts import read_table
 from garbf_jobs.data.spec import DataSpec
+from garbf_jobs.data.table import from_arrow
 
 
 def read_object(data: Any, spec: DataSpec) -> Dataset:
@@ -36,7 +37,7 @@ def read_object(data: Any, spec: DataSpec) -> Dataset:
 
 def _array(data: Any) -> Any:
     if isinstance(data, np.ma.MaskedArray):
-        return data.astype(float).filled(np.nan)
+        return np.ma.filled(data.astype(float), np.nan)
     try:
         array = np.asarray(data)
         return array.astype(float) if array.dtype == object else array

@@ -37,6 +37,7 @@ class Table:
     unnamed: frozenset[str] = frozenset()
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
+    counted: bool = False  # whether `length` is exact
 
     @cached_property
     def names(self) -> list[str]:
@@ -120,8 +121,15 @@ def name_columns(header: Sequence[str]) -> tuple[list[str], frozenset[str]]:
     return names, frozenset(name for name, own in zip(names, given, strict=True) if not own)
 
 
+def piece_rows(width: int) -> int:
+    return max(SAMPLE_ROWS, 4 * CHUNK // max(width, 4))
+
+
 def from_batches(
-    title: str, schema: pa.Schema, batches: Callable[[list[str]], Iterator[pa.RecordBatch]]
+    title: str,
+    schema: pa.Schema,
+    length: int | None,
+    batches: Callable[[list[str]], Iterator[pa.RecordBatch]],
 ) -> Table:
     """A table over typed data. `batches(columns)` gives at least those columns, under their stored names."""
     names, unnamed = name_columns(schema.names)
@@ -130,9 +138,8 @@ def from_batches(
     def pieces(columns: Sequence[str]) -> Iterator[Piece]:
         for batch in batches([stored[name] for name in columns]):
             renamed = batch.rename_columns(names if batch.schema.names == schema.names else list(columns))
-            length = max(SAMPLE_ROWS, 4 * CHUNK // max(len(columns), 4))
-            for start in range(0, len(batch), length):
-                yield partial(renamed.slice, start, length)
+            for start in range(0, len(batch), rows := piece_rows(len(columns))):
+                yield partial(renamed.slice, start, rows)
 
     head: list[pa.RecordBatch] = []
     for piece in pieces(names):
@@ -142,4 +149,12 @@ def from_batches(
     if not head:
         raise InputError("it has no rows")
     sample = pa.concat_batches(head)
-    return Table(title, sample, len(sample) if len(sample) < SAMPLE_ROWS else math.inf, pieces, unnamed)
+    if length is None and len(sample) < SAMPLE_ROWS:
+        length = len(sample)
+    return Table(title, sample, length or math.inf, pieces, unnamed, counted=length is not None)
+
+
+def from_arrow(data: object, title: str) -> Table:
+    """Anything that Arrow makes a table of."""
+    table = pa.table(data)
+    return from_batches(title, table.schema, len(table), lambda _: iter(table.to_batches()))

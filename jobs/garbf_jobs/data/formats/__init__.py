@@ -18,27 +18,25 @@ from garbf_jobs.data.formats.tsf import read_tsf
 from garbf_jobs.data.formats.unpack import as_utf8, head_of, unpack
 from garbf_jobs.data.formats.workbook import copy_sheet
 from garbf_jobs.data.spec import DataSpec
-from garbf_jobs.data.spill import CHUNK, map_npy
-from garbf_jobs.data.table import Table, from_batches, is_text
+from garbf_jobs.data.spill import map_npy
+from garbf_jobs.data.table import Table, from_arrow, from_batches, is_text, piece_rows
 
 AUDIO = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".w64", ".sph")
-SUFFIXES = (
-    *(
-        ".csv",
-        ".tsv",
-        ".tab",
-        ".txt",
-        ".dat",
-        ".tsf",
-        ".parquet",
-        ".pq",
-        ".arrow",
-        ".arrows",
-        ".feather",
-        ".ipc",
-    ),
-    *(".xlsx", ".xlsm", ".xls", ".ods", ".npy", ".gz", ".bz2", ".zst", ".zip", *AUDIO),
+_TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".tsf")
+_TYPED = (
+    ".parquet",
+    ".pq",
+    ".arrow",
+    ".arrows",
+    ".feather",
+    ".ipc",
+    ".npy",
+    ".xlsx",
+    ".xlsm",
+    ".xls",
+    ".ods",
 )
+SUFFIXES = (*_TEXT, *_TYPED, *AUDIO, ".gz", ".bz2", ".zst", ".zip")
 
 
 def open_file(path: Path, title: str, spec: DataSpec, scratch: Path) -> Table | Dataset:
@@ -79,12 +77,6 @@ def open_file(path: Path, title: str, spec: DataSpec, scratch: Path) -> Table | 
     return table
 
 
-def from_arrow(data: object, title: str) -> Table:
-    """Anything that Arrow makes a table of."""
-    table = pa.table(data)
-    return from_batches(title, table.schema, lambda _: iter(table.to_batches()))
-
-
 @contextmanager
 def naming(source: str) -> Iterator[None]:
     """Reports what is wrong with a source, in our words or a library's, under its name."""
@@ -103,14 +95,14 @@ def _parquet(path: Path, title: str) -> Table:
 
     with pq.ParquetFile(path) as file:
         labels = [field.name for field in file.schema_arrow if is_text(field.type)]
-        schema = file.schema_arrow
+        schema, length = file.schema_arrow, file.metadata.num_rows
 
     def batches(columns: list[str]) -> Iterator[pa.RecordBatch]:
         with pq.ParquetFile(path, read_dictionary=labels, buffer_size=1 << 16, pre_buffer=False) as file:
-            rows = max(2000, 4 * CHUNK // max(len(columns), 4))
+            rows = piece_rows(len(columns))
             yield from (batch.select(columns) for batch in file.iter_batches(rows, columns=columns))
 
-    return from_batches(title, schema, batches)
+    return from_batches(title, schema, length, batches)
 
 
 def _arrow(path: Path, title: str, opener: type) -> Table:
@@ -121,4 +113,4 @@ def _arrow(path: Path, title: str, opener: type) -> Table:
             yield from map(reader.get_batch, range(reader.num_record_batches)) if indexed else reader
 
     with pa.OSFile(str(path)) as file:
-        return from_batches(title, opener(file).schema, batches)
+        return from_batches(title, opener(file).schema, None, batches)

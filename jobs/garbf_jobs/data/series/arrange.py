@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from garbf_jobs.data.cells import listing
 from garbf_jobs.data.dataset import Dataset, Pace, blank_axes, distinct, offsets_of
 from garbf_jobs.data.series.gather import Rows
-from garbf_jobs.data.series.knots import Integers
+from garbf_jobs.data.series.knots import Knots
 from garbf_jobs.data.series.order import put_in_order
 from garbf_jobs.data.series.pace import Holes, find_paces
 from garbf_jobs.data.spec import DataSpec
@@ -23,10 +23,10 @@ def arrange(
     rows: Rows, targets: Sequence[str], covariates: Sequence[str], dated: bool, zone: str, spec: DataSpec
 ) -> Dataset:
     """`rows.values` holds the targets and then the covariates. Each target and label is a series."""
-    source, knots, unsorted = put_in_order(rows, spec.timezone if dated and not zone else None)
+    source, times, unsorted = put_in_order(rows, spec.timezone if dated and not zone else None)
     axes, holes = blank_axes(len(rows.labels)), Holes(*np.empty((2, 0), np.int64))
-    if knots:
-        axes, holes = find_paces(knots, rows.offsets, dated, spec.fill_gaps)
+    if times:
+        axes, holes = find_paces(times, rows.offsets, dated, spec.fill_gaps)
         axes["zone"] = (spec.timezone or zone) if dated else ""
     lengths = np.diff(rows.offsets) + axes["absent"]
     values, inputs = _lay_out(rows.values, source, holes, len(targets))
@@ -43,15 +43,20 @@ def arrange(
 
 
 def _lay_out(
-    table: NDArray[np.float64], source: Integers | None, holes: Holes, targets: int
+    table: NDArray[np.float64], source: Knots | None, holes: Holes, targets: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     size, width = table.shape
     total = size + int(holes.sizes.sum())
-    if width == 1 and source is None and total == size:
-        return table[:, 0], np.empty((size, 0))
+    if width == targets and table.flags.f_contiguous and source is None and total == size:
+        return table.ravel("F"), np.empty((table.size, 0))
 
     def columns(rows: slice) -> NDArray[np.float64]:
-        part = table[rows] if source is None else table.take(source[rows], axis=0)
+        if source is None:
+            part = table[rows]
+        elif table.flags.f_contiguous:  # `take` would first copy all of an array that is not in C's order
+            part = table.T.take(source.expand(rows), axis=1).T
+        else:
+            part = table.take(source.expand(rows), axis=0)
         first, end = np.searchsorted(holes.rows, [rows.start, rows.stop])
         if first == end:
             return np.ascontiguousarray(part.T)
@@ -64,7 +69,8 @@ def _lay_out(
         return filled
 
     values, inputs, done = Spill(np.float64), Spill(np.float64), 0
-    for part in in_order(columns, chunks(size, table, source, length=max(2 * CHUNK // width, 512))):
+    mapped = (table, source.rows, source.ticks) if source else (table,)
+    for part in in_order(columns, chunks(size, *mapped, length=max(2 * CHUNK // width, 512))):
         for target in range(targets):
             values.put(target * total + done, part[target])
             inputs.put((target * total + done) * (width - targets), part[targets:].T)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from garbf.errors import InputError
 from garbf_jobs.data.dataset import offsets_of
-from garbf_jobs.data.series.knots import Integers, Knots, bends
+from garbf_jobs.data.series.knots import Integers, Knots, KnotWriter, bends
 from garbf_jobs.data.spill import Spill
 from garbf_jobs.data.table import flat
 
@@ -50,7 +50,7 @@ class Rows:
     offsets: Integers
     codes: NDArray[np.int32]
     starts: Integers
-    knots: Knots | None
+    times: Knots | None
 
 
 def make_part(matrix: NDArray[np.float64], owners: Owners, ticks: Integers | None) -> Part:
@@ -60,7 +60,7 @@ def make_part(matrix: NDArray[np.float64], owners: Owners, ticks: Integers | Non
         order, counts = stable_order(codes, len(owners.labels)), np.bincount(codes)
         matrix, ticks = matrix.take(order, axis=0), None if ticks is None else ticks[order]
         owners = Owners(owners.labels, np.arange(len(counts), dtype=np.int32), offsets_of(counts)[:-1])
-    return Part(np.ascontiguousarray(matrix), owners, None if ticks is None else bends(ticks, owners.starts))
+    return Part(matrix, owners, None if ticks is None else bends(ticks, owners.starts))
 
 
 def stable_order(codes: NDArray[np.int32], count: int) -> Integers:
@@ -92,15 +92,18 @@ def find_owners(batch: pa.RecordBatch, ids: Sequence[str]) -> Owners:
     return Owners(_spelled(labels).to_pylist(), np.asarray(encoded.indices), starts)
 
 
-def gather(parts: Iterable[Part]) -> Rows:
-    values, codes = Spill(np.float64), Spill(np.int32)
-    starts, knot_rows, knot_ticks = Spill(np.int64), Spill(np.int64), Spill(np.int64)
+def gather(parts: Iterable[Part], length: int | None = None) -> Rows:
+    """If the `length` is known, values are stored column by column, which is how series need them."""
+    values, codes, starts, times = Spill(np.float64), Spill(np.int32), Spill(np.int64), KnotWriter()
     labels, counts, size = _Labels(), np.zeros(0, np.int64), 0
     for part in parts:
-        values.append(part.values)
+        if length is None:
+            values.append(part.values)
+        else:
+            for place, column in enumerate(part.values.T):
+                values.put(place * length + size, column)
         if part.bends:
-            knot_rows.append(part.bends[0] + size)
-            knot_ticks.append(part.bends[1])
+            times.add(*part.bends, size)
         known = np.fromiter(map(labels.__getitem__, part.owners.labels), np.int32, len(part.owners.labels))
         codes.append(runs := known[part.owners.codes])
         starts.append(part.owners.starts + size)
@@ -111,10 +114,10 @@ def gather(parts: Iterable[Part]) -> Rows:
     if not size:
         raise InputError("it has no rows of numbers")
     starts.append(np.array([size]))
-    knots = Knots(knot_rows.finish(), knot_ticks.finish()) if part.bends else None
+    table = values.finish().reshape(size, -1, order="C" if length is None else "F")
     offsets = offsets_of(counts[: len(labels.spellings)])
     return Rows(
-        values.finish().reshape(size, -1), labels.spellings, offsets, codes.finish(), starts.finish(), knots
+        table, labels.spellings, offsets, codes.finish(), starts.finish(), part.bends and times.finish()
     )
 
 

@@ -1,8 +1,11 @@
-"""The times of many rows, kept only where their step changes, so that regular data needs almost none."""
+"""An integer for each of many rows, kept only where its step changes.
 
-from collections.abc import Iterable, Iterator
+Regular times need almost no room this way, and nor do the places of rows that move in runs.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,16 +49,14 @@ class Knots:
     rows: Integers
     ticks: Integers
 
-    @classmethod
-    def of(cls, parts: Iterable[Integers], offsets: Integers) -> Self:
-        rows, ticks, start = Spill(np.int64), Spill(np.int64), 0
-        for part in parts:
-            first, end = np.searchsorted(offsets, [start, start + len(part)])
-            bent, bent_ticks = bends(part, offsets[first:end] - start)
-            rows.append(bent + start)
-            ticks.append(bent_ticks)
-            start += len(part)
-        return cls(rows.finish(), ticks.finish())
+    def mirrored(self, offsets: Integers) -> "Knots":
+        """With each series back to front."""
+        result, first_knot = KnotWriter(), np.searchsorted(self.rows, offsets)
+        for part in chunks(len(self.rows), self.rows, self.ticks):
+            series = np.searchsorted(offsets, self.rows[part], "right") - 1
+            twins = first_knot[series] + first_knot[series + 1] - 1 - np.arange(part.start, part.stop)
+            result.add(offsets[series] + offsets[series + 1] - 1 - self.rows[twins], self.ticks[twins])
+        return result.finish()
 
     def expand(self, span: slice) -> Integers:
         """The tick of every row in the span."""
@@ -78,3 +79,15 @@ class Knots:
         row, tick = self.rows[knots], self.ticks[knots]
         count = self.rows[knots + 1] - row
         return Segments(series[inside], row, tick, (self.ticks[knots + 1] - tick) // count, count)
+
+
+class KnotWriter:
+    def __init__(self) -> None:
+        self._rows, self._ticks = Spill(np.int64), Spill(np.int64)
+
+    def add(self, rows: Integers, ticks: Integers, shift: int = 0) -> None:
+        self._rows.append(rows + shift)
+        self._ticks.append(ticks)
+
+    def finish(self) -> Knots:
+        return Knots(self._rows.finish(), self._ticks.finish())

@@ -1,6 +1,5 @@
 """Puts rows in order: each label's together, and those by time. Equal times keep their order."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,63 +10,74 @@ from numpy.typing import NDArray
 from garbf.errors import InputError
 from garbf_jobs.data.dataset import DAY, blocks, offsets_of
 from garbf_jobs.data.series.gather import Rows, stable_order
-from garbf_jobs.data.series.knots import Integers, Knots, ranges
+from garbf_jobs.data.series.knots import Integers, Knots, KnotWriter, bends, ranges
 from garbf_jobs.data.spill import CHUNK, Spill, chunks, release
+from garbf_jobs.threads import in_order
 
 _STRIDE = 8 * CHUNK  # passes that jump about in a mapping pay for its pages again after each release
 
 
 class Order(NamedTuple):
-    source: Integers | None  # where each row is in the file, if any has moved
-    knots: Knots | None
+    source: Knots | None  # where each row is in the file, if any has moved
+    times: Knots | None
     unsorted: int  # labels whose rows were out of time order
 
 
 def put_in_order(rows: Rows, zone: str | None) -> Order:
     """With a `zone`, times are first taken from its wall clock to UTC."""
-    offsets, (source, knots) = rows.offsets, _together(rows)
-    if knots is None:
+    offsets, (source, times) = rows.offsets, _together(rows)
+    if times is None:
         return Order(source, None, 0)
-    if not zone and not any((part.delta < 0).any() for part in knots.segments(offsets)):
-        return Order(source, knots, 0)
-    moved, unsorted = Spill(np.int64), []
-
-    def sorted_ticks(knots: Knots) -> Iterator[Integers]:
-        for block in blocks(offsets, CHUNK):
-            span = slice(offsets[block.start], offsets[block.stop])
-            owner = np.repeat(
-                np.arange(block.stop - block.start), np.diff(offsets[block.start : block.stop + 1])
-            )
-            ticks = _to_utc(knots.expand(span), owner, zone) if zone else knots.expand(span)
-            unsorted.append(len(np.unique(owner[1:][(np.diff(ticks) < 0) & (np.diff(owner) == 0)])))
-            order = np.lexsort((ticks, owner))
-            moved.append(order + span.start if source is None else source[span][order])
-            release(source, knots.rows, knots.ticks)
-            yield ticks[order]
-
-    knots = Knots.of(sorted_ticks(knots), offsets)
-    return Order(moved.finish(), knots, sum(unsorted))
+    backward = [(part.delta < 0).mean() for part in times.segments(offsets) if len(part.delta)]
+    if not zone and not any(backward):
+        return Order(source, times, 0)
+    if source is None:
+        ends = np.union1d(offsets[:-1], offsets[1:] - 1)
+        source = Knots(ends, ends)
+    if not zone and min(backward) == 1:  # newest first
+        return Order(source.mirrored(offsets), times.mirrored(offsets), int((np.diff(offsets) > 1).sum()))
+    return _sorted(source, times, offsets, zone)
 
 
-def _together(rows: Rows) -> tuple[Integers | None, Knots | None]:
-    """Moves whole runs, and their knots with them."""
-    codes, starts, knots = rows.codes, rows.starts, rows.knots
+def _sorted(source: Knots, times: Knots, offsets: Integers, zone: str | None) -> Order:
+    def sort(block: slice) -> tuple[int, int, tuple[Integers, Integers], tuple[Integers, Integers]]:
+        edges = offsets[block.start : block.stop + 1]
+        span, starts = slice(edges[0], edges[-1]), edges[:-1] - edges[0]
+        owner = np.repeat(np.arange(len(starts)), np.diff(edges))
+        ticks = _to_utc(times.expand(span), owner, zone) if zone else times.expand(span)
+        order = np.lexsort((ticks, owner))
+        moved = np.logical_or.reduceat(order != np.arange(len(order)), starts).sum()
+        return span.start, moved, bends(source.expand(span)[order], starts), bends(ticks[order], starts)
+
+    new_source, new_times, unsorted = KnotWriter(), KnotWriter(), 0
+    for start, moved, places, ticks in in_order(sort, blocks(offsets, CHUNK)):
+        new_source.add(*places, start)
+        new_times.add(*ticks, start)
+        unsorted += moved
+        release(source.rows, source.ticks, times.rows, times.ticks)
+    return Order(new_source.finish(), new_times.finish(), unsorted)
+
+
+def _together(rows: Rows) -> tuple[Knots | None, Knots | None]:
+    """Moves whole runs, and their times with them."""
+    codes, starts, times = rows.codes, rows.starts, rows.times
     if not any((np.diff(codes[part.start : part.stop + 1]) < 0).any() for part in chunks(len(codes), codes)):
-        return None, knots
+        return None, times
     order = _counting_sort(codes, len(rows.labels))
-    source, knot_rows, knot_ticks, done = Spill(np.int64), Spill(np.int64), Spill(np.int64), 0
-    mapped = (order, starts, *((knots.rows, knots.ticks) if knots else ()))
+    source, new_times, done = KnotWriter(), KnotWriter(), 0
+    mapped = (order, starts, *((times.rows, times.ticks) if times else ()))
     for part in chunks(len(order), *mapped, length=max(1, _STRIDE * len(order) // len(rows.values))):
         first, end = starts[order[part]], starts[order[part] + 1]
-        source.append(ranges(first, end - first))
         places = done + offsets_of(end - first)
-        if knots:
-            low, high = np.searchsorted(knots.rows, [first, end])
+        run_ends = np.column_stack([places[:-1], places[1:] - 1]).ravel()
+        fresh = np.diff(run_ends, prepend=-1) > 0  # a run of one row has one end
+        source.add(run_ends[fresh], np.column_stack([first, end - 1]).ravel()[fresh])
+        if times:
+            low, high = np.searchsorted(times.rows, [first, end])
             moved = ranges(low, high - low)
-            knot_rows.append(knots.rows[moved] + np.repeat(places[:-1] - first, high - low))
-            knot_ticks.append(knots.ticks[moved])
+            new_times.add(times.rows[moved] + np.repeat(places[:-1] - first, high - low), times.ticks[moved])
         done = places[-1]
-    return source.finish(), knots and Knots(knot_rows.finish(), knot_ticks.finish())
+    return source.finish(), times and new_times.finish()
 
 
 def _counting_sort(codes: NDArray[np.int32], count: int) -> Integers:
