@@ -1,5 +1,6 @@
 """What the drills on the testbed share: a job, the `garbf` command, and the comparison of tables."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -29,19 +30,29 @@ warmup = 400
 mpi_ranks = 2
 mpi_timeout = 10.0
 """
+# While ~/hold exists, this last trial stalls and says so, which gives a drill time to cancel it.
 _CLASS = """
+import time
+from pathlib import Path
+
+HOLD = Path.home() / "hold"
+
+
 class Drift:
     def __init__(self, horizon=1):
         self.horizon, self.last = horizon, 0.0
 
     def step(self, value):
+        while not self.last and HOLD.exists():
+            HOLD.with_name("held").touch()
+            time.sleep(0.1)
         slope, self.last = value - self.last, value
         return value + self.horizon * slope
 """
 failures = []
 
 
-def write_job(folder: Path, length: int = 20_000) -> Path:
+def write_job(folder: Path, length: int) -> Path:
     """A job with its own data files and its own class, in `folder`."""
     (folder / "series").mkdir(parents=True)
     for seed in range(6):
@@ -66,8 +77,11 @@ def garbf(*arguments: object, code: int | None = 0, **options) -> str:
 
 
 def scores(out: Path) -> list[dict]:
-    table = pq.read_table(out / "metrics.parquet")
-    return table.drop_columns([name for name in table.column_names if "second" in name]).to_pylist()
+    return pq.read_table(out / "metrics.parquet").drop_columns(["seconds", "us_per_step"]).to_pylist()
+
+
+def summary(out: Path) -> dict:
+    return json.loads((out / "run.json").read_text())
 
 
 def single_machine_scores(job: Path) -> list[dict]:

@@ -9,25 +9,31 @@ import time
 from pathlib import Path
 
 from benchmarks import testbed
-from benchmarks.drills import check, failures, garbf, scores, single_machine_scores, write_job
+from benchmarks.drills import check, failures, garbf, scores, single_machine_scores, summary, write_job
 
 
 def follow(name: str, job: Path, expected: list[dict], *target: str) -> None:
     """Submit, cancel, submit again and fetch."""
     out = job.parent / f"{name}, 100%j"
     submit = ("submit", job, "--out", out, *target)
+    hold, held = Path.home() / "hold", Path.home() / "held"
+    hold.touch()
     began = time.monotonic()
     garbf(*submit)
     print(f"{name}: submitting took {time.monotonic() - began:.1f} s")
     check(f"{name}: a second submission is refused", "is still" in garbf(*submit, code=2))
-    testbed.wait_until(lambda: "running" in garbf("status", out))
+    testbed.wait_until(held.exists, seconds=300)
+    check(f"{name}: it is running", "running" in garbf("status", out))
     check(f"{name}: cancel stops it", "cancelled" in garbf("cancel", out))
+    hold.unlink()
+    held.unlink()
     garbf(*submit)
     garbf("fetch", out, "--wait")
     if "succeeded" not in garbf("status", out, code=None):
         sys.exit(garbf("logs", out))
     check(f"{name}: the logs name the winner", "ran-qr" in garbf("logs", out))
     check(f"{name}: the same {len(expected)} rows as on one machine", scores(out) == expected)
+    check(f"{name}: the cancelled job's trials were kept", summary(out)["cost"]["reused_results"])
     garbf("fetch", out)
     garbf("run", job, "--out", out, "--set=cluster.backend=local")
     check(f"{name}: fetching twice and resuming here change nothing", scores(out) == expected)
@@ -38,6 +44,7 @@ def follow(name: str, job: Path, expected: list[dict], *target: str) -> None:
 def ray(folder: Path, job: Path, expected: list[dict]) -> None:
     testbed.start_ray(folder, cores=2)
     target = ("--ray", "http://one:8265")
+    os.environ["RAY_ADDRESS"] = "http://one:1"  # as if set for another cluster
     follow("Ray", job, expected, *target)
     stranger = os.environ | {"RAY_AUTH_TOKEN": "0" * 32}
     refusal = garbf("submit", job, "--out", folder / "refused", *target, code=1, env=stranger)

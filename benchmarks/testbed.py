@@ -48,7 +48,8 @@ class SecondMachine:
     """The machine `two`. It sees `hidden` as an empty folder."""
 
     def __init__(self, hidden: Path | None = None) -> None:
-        unshare = psutil.Popen([*_UNSHARE, "sh", "-c", "echo; sleep infinity; exit"], stdout=subprocess.PIPE)
+        idle = [*_UNSHARE, "sh", "-c", "echo; sleep infinity; exit"]
+        unshare = psutil.Popen(idle, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         unshare.stdout.readline()
         (self._init,) = unshare.children()
         self.prefix = ["nsenter", f"--target={self._init.pid}", "--net", "--uts", "--mount", "--pid"]

@@ -9,7 +9,16 @@ import shlex
 import sys
 
 from benchmarks import testbed
-from benchmarks.drills import check, failures, garbf, launch, scores, single_machine_scores, write_job
+from benchmarks.drills import (
+    check,
+    failures,
+    garbf,
+    launch,
+    scores,
+    single_machine_scores,
+    summary,
+    write_job,
+)
 
 
 def cpu_seconds(machine: testbed.SecondMachine, word: str) -> float:
@@ -18,7 +27,7 @@ def cpu_seconds(machine: testbed.SecondMachine, word: str) -> float:
 
 def main() -> None:
     folder = testbed.enter()
-    job = write_job(folder / "private")
+    job = write_job(folder / "private", length=30_000)
     expected = single_machine_scores(job)
     second = testbed.SecondMachine(hidden=job.parent)
     testbed.start_ray(folder, cores=1, second=second)
@@ -40,8 +49,8 @@ def main() -> None:
 
     for name in ("whole", "broken"):
         run = launch("run", job, "--out", job.parent / name, *settings)
-        testbed.wait_until(lambda run=run: cpu_seconds(second, "ray::Worker") > 3 or run.poll() is not None)
-        check(f"{name}: a worker and a rank run on the second node", cpu_seconds(second, "pool.rank"))
+        testbed.wait_until(lambda run=run: cpu_seconds(second, "pool.rank") > 2 or run.poll() is not None)
+        check(f"{name}: a worker and a rank run on the second node", cpu_seconds(second, "ray::Worker"))
         if name == "broken":
             second.power_off()
         output = run.communicate()[0]
@@ -51,6 +60,7 @@ def main() -> None:
             f"{name}: the same {len(expected)} rows as on one machine", scores(job.parent / name) == expected
         )
     check("the pool went on without the lost node", "without two" in output)
+    check("its worker's batch was run again", summary(job.parent / "broken")["cost"]["workers_lost"])
     sys.exit(bool(failures))
 
 

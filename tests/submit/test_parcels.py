@@ -45,7 +45,7 @@ def log(job_file, tmp_path, capsys):
         assert not any("unused" in member for member in archive.namelist())
         archive.extractall(tmp_path / "there")
     (tmp_path / "here").rename(tmp_path / "hidden")
-    garbf_jobs.run(load_job(tmp_path / "there" / name, [*settings, LOCAL]), out=tmp_path / "there/out")
+    garbf_jobs.run(tmp_path / "there" / name, tmp_path / "there/out", overrides=[*settings, LOCAL])
     (tmp_path / "hidden").rename(tmp_path / "here")
     capsys.readouterr()
     parcels.print_results(tmp_path / "there/out")
@@ -58,14 +58,14 @@ def scores(table):
 
 
 def test_fetched_results_are_those_of_a_local_run_and_their_winner_runs_here(job_file, log, tmp_path):
-    expected = scores(garbf_jobs.run(load_job(job_file, [LOCAL]), out=tmp_path / "out"))
+    expected = scores(garbf_jobs.run(job_file, tmp_path / "out", overrides=[LOCAL]))
     assert len(expected) == 3
     for out in (tmp_path / "new", tmp_path / "out", tmp_path / "out"):
         parcels.receive_results(log, out)
         assert scores(pq.read_table(out / "metrics.parquet")) == expected
-        assert scores(garbf_jobs.run(load_job(job_file, [LOCAL]), out=out)) == expected
+        assert scores(garbf_jobs.run(job_file, out, overrides=[LOCAL])) == expected
     parcels.receive_results(log, out)
-    assert scores(garbf_jobs.run(out / "winner.toml", out=tmp_path / "winner")) == expected
+    assert scores(garbf_jobs.run(out / "winner.toml", tmp_path / "winner", overrides=[LOCAL])) == expected
 
 
 def test_damaged_results_change_nothing(log, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import secrets
 import shlex
 import tempfile
@@ -10,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
+from unittest.mock import patch
 
 from garbf.errors import InputError, SetupError
 from garbf_cluster.runtime import token_error
@@ -97,7 +99,10 @@ class RayJob(Submission):
             )
         logging.getLogger("ray.dashboard").setLevel(logging.ERROR)
         try:
-            yield JobSubmissionClient(self.url)
+            # Ray prefers this variable, and then RAY_ADDRESS, to the address that it is given.
+            with patch.dict(os.environ, RAY_API_SERVER_ADDRESS=self.url):
+                client = JobSubmissionClient(self.url)
+            yield client
         except AuthenticationError as error:
             raise token_error(self.url) from error
         except (OSError, RuntimeError, ValueError) as error:

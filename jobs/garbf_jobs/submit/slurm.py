@@ -1,6 +1,7 @@
 """Submission through Slurm, whose nodes share the output folder and this Python."""
 
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -67,7 +68,9 @@ class SlurmJob(Submission):
 
     def status(self, out: Path) -> Status:
         # Asked for by number, a job that Slurm has forgotten is an error like any other.
-        listing = _slurm("squeue", "--me", "--noheader", "--states=all", "--format=%i %T %r", *self._where())
+        listing = _slurm(
+            "squeue", "--me", "--all", "--noheader", "--states=all", "--format=%i %T %r", *self._where()
+        )
         rows = (line.split(maxsplit=2) for line in listing.splitlines())
         state, *reason = next((row[1:] for row in rows if row[:1] == [self.id]), [""])
         if state in _QUEUED:
@@ -95,8 +98,12 @@ class SlurmJob(Submission):
 
 
 def _slurm(*command: str, script: str = "") -> str:
+    # A user's standing filters, such as SQUEUE_PARTITION, would hide the job.
+    environment = {
+        key: value for key, value in os.environ.items() if not key.startswith(("SQUEUE_", "SCANCEL_"))
+    }
     try:
-        done = subprocess.run(command, input=script, capture_output=True, text=True)
+        done = subprocess.run(command, input=script, capture_output=True, text=True, env=environment)
     except FileNotFoundError:
         raise SetupError(
             f"`{command[0]}` is not on the PATH: run this on a login node of the cluster."
