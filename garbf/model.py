@@ -63,6 +63,13 @@ class Model(BaseModel):
         """A model with these parameters, but for `changes`, that has learnt nothing."""
         return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
 
+    def __copy__(self) -> Self:
+        return self.__deepcopy__()  # two models must not learn into one bank
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """What was learnt under other parameters is of no use."""
+        return self.fresh(**update) if update else self.__deepcopy__()
+
     def step(self, value: float, inputs: ArrayLike | None = None) -> float:
         """Learn one sample, and return the forecast `horizon` samples ahead."""
         bank: Bank | None = self.__dict__.get("_bank")
