@@ -62,7 +62,8 @@ def _evidence(winner: Trial, duel: Duel | None) -> str:
         return (
             f"It has {_error(winner.skill)}. One series gives no interval, so that may not hold for others."
         )
-    told = f"It is ahead on {duel.wins:,} of {counted(len(duel.places), 'series')}, and has {_error(winner.skill)} on average."
+    ahead = f"{duel.wins:,} of {counted(len(duel.places), 'series')}"
+    told = f"It is ahead on {ahead}, and has {_error(winner.skill)} on average."
     low, high = _error(winner.skill_low), _error(winner.skill_high)
     if low == high:
         return told
