@@ -63,6 +63,10 @@ class Bank(Store):
         for bound in ("_kernel", "_single"):
             vars(self).pop(bound, None)
 
+    def compile(self) -> None:
+        """Compile or load the kernel now, rather than on the first sample."""
+        self._kernel  # noqa: B018
+
     def advance(self, streams: ArrayLike, values: ArrayLike, inputs: ArrayLike | None = None) -> Floats:
         """Feed values[i] to stream streams[i], in order, and return the forecast made after each."""
         return self._feed(*self._batch(streams, values, inputs))

@@ -31,7 +31,8 @@ def compiled(dispatcher: Any, signature: tuple[Any, ...], owner: Any) -> Any:
     name = f"{owner.__name__}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}"
     if name not in _loaded:
         path = Path(os.environ.get("GARBF_CACHE") or user_cache_dir("garbf"), name)
-        _loaded[name] = _load(dispatcher, path) or _compile(dispatcher, signature, path, owner.__name__)
+        result = _load(dispatcher, path) or _compile(dispatcher, signature, path, owner.__name__)
+        _loaded.setdefault(name, result)  # another thread may be running its own copy by now
     return _loaded[name].entry_point
 
 

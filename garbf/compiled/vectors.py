@@ -108,15 +108,21 @@ def with_lane(typing: Any, vector: Any, index: Any, number: Any) -> Any:
     )
 
 
-@intrinsic
-def maximum(typing: Any, vector: Any, bound: Any) -> Any:
-    """The larger in each lane; `bound` where `vector` is NaN."""
+def _bounding(comparison: str) -> Callable[..., Vector]:
+    """(vector, bound): the lanes that compare so with `bound`, and `bound` in the others, NaN included."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        other = _spread(context, builder, vector.lanes, bound, args[1])
-        return builder.select(builder.fcmp_ordered(">", args[0], other), args[0], other)
+    @intrinsic
+    def bounded(typing: Any, vector: Any, bound: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            other = _spread(context, builder, vector.lanes, bound, args[1])
+            return builder.select(builder.fcmp_ordered(comparison, args[0], other), args[0], other)
 
-    return vector(vector, bound), emit
+        return vector(vector, bound), emit
+
+    return bounded
+
+
+maximum, minimum = _bounding(">"), _bounding("<")
 
 
 def _pick(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
