@@ -6,31 +6,19 @@ import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from pydantic import ValidationError
 
 from garbf.errors import InputError
+from garbf_jobs.data import Dataset, DataSpec, load
 
-if TYPE_CHECKING:
-    from garbf_jobs.data import Dataset, DataSpec
-
-_FLAGS: dict[str, tuple[Any, str]] = {
-    "columns": (list[str], "The columns to predict, by name or position; repeat it or use commas."),
-    "covariates": (list[str], "Columns given to the model as inputs."),
-    "time": (list[str], "The columns that make up the time; '' for none."),
-    "id": (list[str], "The columns that name a row's series; '' for none."),
-    "layout": (str, "Series run down 'columns', along 'rows', or over a grid of 'months'."),
-    "missing": (list[str], "A number or word that means a missing value; repeat it for more."),
-    "date_format": (str, "A strptime format, such as %d/%m/%Y."),
-    "timezone": (str, "The zone of times with no offset, such as Europe/Rome."),
-    "fill_gaps": (bool, "Whether rows absent from a regular series become gaps."),
-    "decimal": (str, "The decimal mark."),
-    "delimiter": (str, "The character between cells; \\t for a tab."),
-    "encoding": (str, "The encoding of text files."),
-    "header": (int, "The line that names the columns; 0 for none."),
-    "sheet": (str, "The worksheet to read."),
-}
+_COLUMNS = ("columns", "covariates", "time", "id")
+_FLAGS: dict[str, Any] = dict.fromkeys((*_COLUMNS, "missing"), list[str]) | {"fill_gaps": bool, "header": int}
+_FLAGS |= dict.fromkeys(
+    ("layout", "date_format", "timezone", "decimal", "delimiter", "encoding", "sheet"), str
+)
 _NAMES = "|".join(_FLAGS)
 _SETTING = re.compile(rf"`({_NAMES})`|\b({_NAMES}) = (?:\[['\"]?(.*?)['\"]?\]|\"(.*?)\"|false)")
 
@@ -49,22 +37,18 @@ def with_data_flags(command: Callable[..., None]) -> Callable[..., None]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[kind | None, typer.Option(help=text, rich_help_panel="Reading")],
+            annotation=Annotated[kind | None, typer.Option(help=_help(name), rich_help_panel="Reading")],
         )
-        for name, (kind, text) in _FLAGS.items()
+        for name, kind in _FLAGS.items()
     ]
     command.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
     return command
 
 
-def spec_of(files: list[str], flags: dict[str, Any]) -> "DataSpec":
-    from pydantic import ValidationError
-
-    from garbf_jobs.data import DataSpec
-
+def spec_of(files: list[str], flags: dict[str, Any]) -> DataSpec:
     given = {name: value for name, value in flags.items() if value is not None}
-    for name in given.keys() & {"columns", "covariates", "time", "id"}:
+    for name in given.keys() & _COLUMNS:
         given[name] = [part for value in given[name] for part in value.split(",") if part]
     if given.get("delimiter") == "\\t":
         given["delimiter"] = "\t"
@@ -76,10 +60,8 @@ def spec_of(files: list[str], flags: dict[str, Any]) -> "DataSpec":
         raise InputError(f"--{str(problem['loc'][0]).replace('_', '-')}: {reason}") from None
 
 
-def read(spec: "DataSpec", say: Callable[[str], None] = log.warning) -> "Dataset":
+def read(spec: DataSpec, say: Callable[[str], None] = log.warning) -> Dataset:
     """Loads the data, and gives its notes and errors in terms of flags."""
-    from garbf_jobs.data import load
-
     try:
         dataset = load(spec, Path())
     except InputError as error:
@@ -87,6 +69,10 @@ def read(spec: "DataSpec", say: Callable[[str], None] = log.warning) -> "Dataset
     for note in dataset.notes:
         say(f"note: {_as_flags(note)}")
     return dataset
+
+
+def _help(name: str) -> str:
+    return str(DataSpec.model_fields[name].description).replace("[]", "''")
 
 
 def _as_flags(message: str) -> str:

@@ -15,7 +15,7 @@ from garbf_jobs.job import load_job
 
 SALES = "shop,date,sold\n" + "".join(
     f"{shop},2024-01-{day:02},{-999 if day == 3 else day + bonus}\n"
-    for shop, bonus in (("=1+1", 0), ("\x1b[31m", 100))
+    for shop, bonus in (("=1+1", 0), ("\u202eb", 100))
     for day in (1, 2, 3, 4, 6, 7)
 )
 
@@ -29,11 +29,19 @@ def test_inspect_names_the_flag_that_settles_a_doubt(command):
     shown = command("inspect", "sales.csv").stdout
     assert "2 series, 14 samples, 2 of them gaps" in shown
     assert "--missing -999" in shown
-    assert "\x1b" not in shown
+    assert "\u202e" not in shown
     described = json.loads(command("inspect", "sales.csv", "--missing", "-999", "--json").stdout)
     assert described["series"][0] == {
-        **{"series": "=1+1", "rows": 6, "length": 7, "gaps": 2, "repeats": 0, "step": "1 day"},
-        **{"start": "2024-01-01 00:00:00", "end": "2024-01-07 00:00:00", "first": 1, "last": 7},
+        "series": "=1+1",
+        "rows": 6,
+        "length": 7,
+        "gaps": 2,
+        "repeats": 0,
+        "step": "1 day",
+        "start": "2024-01-01 00:00:00",
+        "end": "2024-01-07 00:00:00",
+        "first": 1,
+        "last": 7,
     }
 
 

@@ -97,7 +97,7 @@ def test_tsf(read):
         read(head + "T1:1,2\n", "m.tsf")
 
 
-def workbook(path, cells):
+def workbook(path, cells, merged=""):
     rows = "".join(f'<row><c r="{place}"><v>{value}</v></c></row>' for place, value in cells.items())
     link = '<Relationships><Relationship Id="r" Type="{}" Target="{}"/></Relationships>'.format
     schema = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -106,7 +106,8 @@ def workbook(path, cells):
         book.writestr("_rels/.rels", link(f"{schema}/officeDocument", "xl/workbook.xml"))
         book.writestr("xl/workbook.xml", '<workbook><sheets><sheet name="S" r:id="r"/></sheets></workbook>')
         book.writestr("xl/_rels/workbook.xml.rels", link(f"{schema}/worksheet", "worksheets/1.xml"))
-        book.writestr("xl/worksheets/1.xml", f"<worksheet><sheetData>{rows}</sheetData></worksheet>")
+        merges = f'<mergeCells><mergeCell ref="{merged}"/></mergeCells>' if merged else ""
+        book.writestr("xl/worksheets/1.xml", f"<worksheet><sheetData>{rows}</sheetData>{merges}</worksheet>")
     return DataSpec(path=str(path))
 
 
@@ -116,6 +117,12 @@ def test_workbooks(tmp_path):
     )
     with pytest.raises(InputError, match="limit"):
         load(workbook(tmp_path / "a.xlsx", {"A1": 1, "XFD1048576": 2}))
+
+
+def test_a_merged_year_holds_for_all_its_months(tmp_path):
+    cells = {"A1": 2023, "B1": 11, "C1": 0.5, "B2": 12, "C2": 2.5, "A3": 2024, "B3": 1, "C3": 1.5}
+    found = load(workbook(tmp_path / "a.xlsx", cells, "A1:A2"))
+    assert_array_equal(found.values, [0.5, 2.5, 1.5])
 
 
 def test_generators():

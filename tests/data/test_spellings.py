@@ -64,6 +64,8 @@ FORMS = {
     "empty rows": CLEAN.replace("2024-01-20", "\n,,\n2024-01-20") + "\n\n",
     "two exports": CLEAN.replace("2024-01-20", "date,load,temp\n2024-01-20"),
     "letter case": table(header=("DATE", " Load", "TEMP ")),
+    "psql": table(" | ", "%F %T").replace("temp\n", "temp\n-----+-----+----\n") + "(40 rows)\n",
+    "degrees": table(number=lambda x: f"{x} °C"),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped(CLEAN),
 } | {
@@ -72,6 +74,7 @@ FORMS = {
         *("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d.%m.%y", "%Y/%m/%d", "%Y%m%d", "%d-%b-%Y", "%d-%b-%y"),
         *("%B %d, %Y", "%a, %d %b %Y", "%Y-%m-%dT%H:%M:%S", "%m/%d/%Y %I:%M %p", "%Y年%m月%d日", "%d%b%Y"),
         *("%Y-%m-%d %H:%M:%S.%f000", "%Y%m%dT%H%M%S", "%d.%m.%Y %H:%M"),
+        *("%a %b %d %T %Y", "%d/%b/%Y:%T", "%b %d, %Y at %I:%M\u202f%p", "%b %d, %Y @ %T.000", "%F %T IST"),
     )
 }
 
@@ -117,6 +120,16 @@ def test_says_what_it_skipped_or_guessed(read, form):
         ("time,v\n23:00,5\n00:00,3\n01:00,4\n", {"v": [5, 3, 4]}),
         ("a,1,5,3,4\nb,2,6\nc,1,2,7\n", {"a": [1, 5, 3, 4], "b": [2, 6], "c": [1, 2, 7]}),
         ("land,code,2020,2021,2022\nItaly,I,1,,3\nPeru,P,4,5,\n", {"Italy": [1, np.nan, 3], "Peru": [4, 5]}),
+        ("v\n#DIV/0!\n3\n4\n", {"v": [np.nan, 3, 4]}),
+        (
+            "id,date,v\n,,-\nx,2024-01-01,5\n7,2024-01-01,3\n7,2024-01-02,4\n7,2024-01-03,1\n",
+            {"x": [5], "7": [3, 4, 1]},
+        ),
+        ("k,V1,V2,V3,V4\n,-,-,-,-\na,1,5,3,4\nb,2,6,1,1\n", {"a": [1, 5, 3, 4], "b": [2, 6, 1, 1]}),
+        ("P,Low,Low,Top\nT,A,B,A\n2024-01-01,5,3,4\n", {"Low/A": [5], "Low/B": [3], "Top/A": [4]}),
+        ("made,period,v\n2024-03-15,2,5\n2024-03-15,1,3\n2024-03-15,3,4\n", {"v": [3, 5, 4]}),
+        ("week,v\n202251,5\n202252,3\n202301,4\n", {"v": [5, 3, 4]}),
+        ("time,v\n0,5\n1.5e-6,3\n3e-6,4\n4.5e-6,1\n", {"v": [5, 3, 4, 1]}),
         ("5,3,4,8,1\n", {"row 1": [5, 3, 4, 8, 1]}),
     ],
 )
@@ -127,6 +140,12 @@ def test_small_shapes(read, text, series):
     )
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_names_keep_their_letters(read, encoding):
+    names = ["Größe", "Débit m³/s"]
+    assert read(table(header=("date", *names)).encode(encoding)).names == names
+
+
 def test_a_fraction_after_many_whole_numbers(read):
     assert read("v\n" + "1\n" * 50_000 + "1.5\n").values[-1] == 1.5
 
@@ -135,6 +154,9 @@ def test_a_fraction_after_many_whole_numbers(read):
     ("text", "message", "setting", "first"),
     [
         ("date;v\n2024-01-01;1,234\n2024-01-02;2,345\n", 'decimal = ","', {"decimal": ","}, 1.234),
+        ("date;v\n2024-01-01;1.234\n2024-01-02;987\n", 'decimal = ","', {"decimal": ","}, 1234),
+        ("date,v\n30-Jan,7\n31-Jan,8\n01-Feb,9\n02-Feb,6\n", "a day or a year", {"time": []}, 7),
+        ("site,t,v\na,1,7\n,2,8\n,3,9\nb,1,6\n,2,5\n,3,4\n", "only in its first row", {"id": []}, 7),
         ("date,v\n01/02/2024,7\n01/03/2024,8\n", "%d/%m/%Y", {"date_format": "%d/%m/%Y"}, 7),
         ("date,v\n2024-01-01,7\n2024-01-02,off\n2024-01-03,8\n", "row 2.*'off'", {"missing": "OFF"}, 7),
         ("date,v\nd1 2024,7\nd2 2024,8\n", "date_format", {"date_format": "d%j %Y"}, 7),

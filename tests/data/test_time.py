@@ -44,6 +44,12 @@ def test_rows_become_samples(read, text, values, note):
     assert note in " ".join(found.notes)
 
 
+def test_newest_first_with_ids_and_holes(read):
+    rows = [f"{id},{t},{t + bonus}\n" for t in (9, 8, 5, 4, 3) for id, bonus in (("a", 0), ("b", 10))]
+    found = read("unique_id,ds,y\n" + "".join(rows[:-1]))
+    assert_array_equal(found.values, [3, 4, 5, nan, nan, 8, 9, 14, 15, nan, nan, 18, 19])
+
+
 def test_gaps_can_stay_unfilled(read):
     assert_array_equal(read(hours(0, 1, 2, 5), fill_gaps=False).values, range(4))
 
@@ -122,6 +128,9 @@ def test_a_large_shuffled_table_with_holes_and_a_covariate():
         ("year", [2021, 2022, 2023], ["2024-01-01", "2025-01-01"]),
         ("year,month", ["2023,Nov", "2023,Dec"], ["2024-01-01", "2024-02-01"]),
         ("date,hour", ["2024-01-01,23", "2024-01-01,24"], ["2024-01-02 01:00:00", "2024-01-02 02:00:00"]),
+        ("date,time", ["20240101,2200", "20240101,2230"], ["2024-01-01 23:00:00", "2024-01-01 23:30:00"]),
+        ("month", [45292, 45323, 45352], ["2024-04-01", "2024-05-01"]),
+        ("t", [4e-9, 8e-9], ["1.2e-08", "1.6e-08"]),
         ("ts", [1704067200000, 1704067260000], ["2024-01-01 00:02:00+00:00", "2024-01-01 00:03:00+00:00"]),
         ("t", [0.5, 0.75], ["1.0", "1.25"]),
         ("ds", [7, 8], ["9", "10"]),

@@ -22,4 +22,9 @@ def inspect(
 
     notes: list[str] = []
     dataset = read(spec_of(files, flags), notes.append)
-    print(summary.as_json(dataset) if as_json else "\n".join([*summary.as_lines(dataset, limit), *notes]))
+    if as_json:
+        print(summary.as_json(dataset))
+    else:
+        summary.show(dataset, limit)
+        for note in notes:
+            print(note)

@@ -9,64 +9,48 @@ from functools import lru_cache
 
 from garbf.errors import InputError
 
-MISSING = frozenset(
-    ["", ".", "..", "...", "-", "--", "---", "–", "—", "?", ":", "*", "**", "***", "****", "*****"]  # noqa: RUF005
-    + [
-        "na",
-        "n/a",
-        "n.a.",
-        "<na>",
-        "nan",
-        "-nan",
-        "nat",
-        "nd",
-        "null",
-        "none",
-        "nil",
-        "unknown",
-        "unavailable",
-        "missing",
-        "\\n",
-    ]
-    + ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
-)
+_MARKS = ". .. ... - -- --- – — ? : * ** *** **** ***** #n/a #div/0! #value! #ref! #num! #name? #null! \\n"
+_WORDS = "na n/a n.a. <na> nan -nan nat nd null none nil unknown unavailable missing"
+MISSING = frozenset(["", *_MARKS.split(), *_WORDS.split()])
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_ALSO = (
-    "ene gen",
-    "fev",
-    "mrz mrt",
-    "avr abr",
-    "mai mag mei",
-    "juin giu",
-    "juil lug",
-    "aou ago",
-    "set",
-    "okt ott out",
-    "",
-    "dez dic",
-)
 # The start of a month's name, without accents, in English or a neighbouring language.
-MONTH_NAMED = {
-    start: month for month, also in zip(MONTHS, _ALSO, strict=True) for start in (month, *also.split())
+_MONTH_NAMED = dict(zip(MONTHS, MONTHS, strict=True))
+_MONTH_NAMED |= {
+    "ene": "jan",
+    "gen": "jan",
+    "fev": "feb",
+    "mrz": "mar",
+    "mrt": "mar",
+    "avr": "apr",
+    "abr": "apr",
 }
-ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
-ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
-ZONE = "|".join(ZONES).upper()
+_MONTH_NAMED |= {
+    "mai": "may",
+    "mag": "may",
+    "mei": "may",
+    "juin": "jun",
+    "giu": "jun",
+    "juil": "jul",
+    "lug": "jul",
+}
+_MONTH_NAMED |= {"aou": "aug", "ago": "aug", "set": "sep", "okt": "oct", "ott": "oct", "out": "oct"}
+_MONTH_NAMED |= {"dez": "dec", "dic": "dec"}
 CLOCK = (
-    r"\d{1,2}(?:(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?:\s*[AaPp][Mm])?|\s*[AaPp][Mm])"
-    rf"\s*(?:{ZONE})?\s*(?:[+-]\d\d(?::?\d\d)?)?"
+    r"\d{1,2}(?:(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d(?:\.\d+)?)"
+    "(?:[ \u00a0\u202f]*[AaPp][Mm])?| *[AaPp][Mm])"
+    r"\s*(?:Z|UTC|[A-Z]{2,3}T)?\s*(?:[+-]\d\d(?::?\d\d)?)?"
 )
-_MONTH = rf"(?:{'|'.join(MONTH_NAMED)})[a-z]*\.?"
+_MONTH = rf"(?:{'|'.join(_MONTH_NAMED)})[a-z]*\.?"
 _NUMBER = re.compile(
     r"[-+−(]?[$€£¥]?\s?[-−]?(?:(?:\d{1,3}(?:[,.'’\s]\d{2,3})*[,.'’\s]\d{3}|\d+)(?:[.,]\d*)?|[.,]\d+)"
-    r"(?:[ed][-+]?\d+)?\s?[%$€£¥]?[-)]?|[-+]?inf(?:inity)?",
+    r"(?:[ed][-+]?\d+)?\s?(?:[%$€£¥]|°[cf]?)?[-)]?|[-+]?inf(?:inity)?",
     re.IGNORECASE,
 )
 _DATE = re.compile(
     r"(?:[a-z]{3,9},?\s+)?(?:\d{1,4}[-/.年]\s?\d{1,2}[-/.月]\s?\d{1,4}日?|\d{4}[-/年]\d\d?月?|\d\d?/\d{4}|\d\d-\d{4}"
     rf"|(?:\d{{1,4}}(?:st|nd|rd|th|\.)?[-/\s]?)?{_MONTH}[-/,\s]*\d{{1,4}}(?:st|nd|rd|th)?(?:,?[-/\s]\d{{2,4}})?"
     rf"|\d{{4}}[-/\s]?(?:[qmw]\d\d?|{_MONTH})|q[1-4][-/\s]?\d{{4}}|\d{{8}}(?=[T\s]))"
-    r"(?:[T\s,_:]+\d[\d:.,\s+-]*(?:[a-z]{1,4}[\d:\s+-]*){0,2})?",
+    r"(?:(?:[T\s,_:@]+| at )\d[\d:.,\s+-]*(?:[a-z]{1,4}[\d:\s+-]*){0,2}(?:[(\[].*)?)?",
     re.IGNORECASE,
 )
 
@@ -106,7 +90,7 @@ def unaccented(text: str) -> str:
 def month_named(word: str) -> str | None:
     """The entry of `MONTHS` that a word such as Sept or März stands for."""
     word = unaccented(word).strip().lower()
-    return MONTH_NAMED.get(word[:4]) or MONTH_NAMED.get(word[:3])
+    return _MONTH_NAMED.get(word[:4]) or _MONTH_NAMED.get(word[:3])
 
 
 def usual_kind(cells: Iterable[str]) -> Kind:

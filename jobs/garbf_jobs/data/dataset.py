@@ -23,7 +23,7 @@ class Pace(IntEnum):
     IRREGULAR = 4  # by about `step` ticks
 
 
-# A tick is a microsecond since 1970 if the series is `dated`, and otherwise a millionth of its own unit.
+# A tick is a microsecond since 1970 if the series is `dated`, and otherwise a share of its own unit.
 TICKS = 1_000_000
 DAY = 86_400 * TICKS
 AXIS = np.dtype(
@@ -31,6 +31,7 @@ AXIS = np.dtype(
         ("pace", np.int8),
         ("dated", np.bool_),
         ("zone", object),  # a name if the times are instants, and "" if they are as a wall clock shows them
+        ("per_unit", np.int64),  # ticks, if it is not dated
         ("first", np.int64),
         ("last", np.int64),
         ("step", np.int64),
@@ -92,7 +93,7 @@ def untimed(
 
 def blank_axes(count: int) -> NDArray[Any]:
     axes = np.zeros(count, AXIS)
-    axes["zone"] = ""
+    axes["zone"], axes["per_unit"] = "", TICKS
     return axes
 
 

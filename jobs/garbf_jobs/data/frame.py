@@ -12,7 +12,7 @@ from garbf_jobs.data.cells import Kind, kind_of, usual_kind, words
 from garbf_jobs.data.spec import DataSpec
 
 NO_DELIMITER = "\x1f"
-COMMENTS = ("#", "%", "//", "```")
+_COMMENTS = ("#", "%", "//", "```")
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|count|min|max)\b", re.I)
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[/°%].*|units?|.{0,3}", re.I)
 _SAMPLE_CELLS = 10_000
@@ -42,6 +42,11 @@ class Frame:
         return not self.is_data(row) or (label not in labels and bool(_SUMMARY.match(label)))
 
 
+def is_comment(line: str) -> bool:
+    """A spreadsheet's errors, such as #N/A, start like one."""
+    return line.lstrip().startswith(_COMMENTS) and not re.match(r"\s*#(N/A|[A-Z/0]+[!?])", line)
+
+
 def split(line: str, delimiter: str) -> list[str]:
     line = line.replace("\t", " ").strip() if delimiter == " " else line.rstrip("\r\n")
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
@@ -49,7 +54,7 @@ def split(line: str, delimiter: str) -> list[str]:
 
 def find_frame(lines: list[str], spec: DataSpec) -> Frame:
     live = [line for line in lines[spec.header or 0 :] if line.strip()]
-    live = [line for line in live if not line.lstrip().startswith(COMMENTS)] or live
+    live = [line for line in live if not is_comment(line)] or live
     live = [line for line in live if re.search(r"\d", line)]
     if not live:
         raise InputError("it has no rows of numbers" if any(map(str.strip, lines)) else "it is empty")
@@ -68,13 +73,17 @@ def find_frame(lines: list[str], spec: DataSpec) -> Frame:
 
     start = _first_row(lines, delimiter, kinds, rows)
     above = {at: split(lines[at], delimiter) for at in range(start) if re.search(r"\w", lines[at])}
-    plain = [at for at in above if not lines[at].lstrip().startswith(COMMENTS)]
+    plain = [at for at in above if not is_comment(lines[at])]
     filled = sum(kind is not Kind.EMPTY for kind in kinds)
     candidates = [at for at in plain[-4:] if _could_name(above[at], filled, width, delimiter)]
     if candidates:
         chosen = max(candidates, key=lambda at: (not any(above[at][width:]), *_header_merit(above[at]), at))
         header = above[chosen]
         plain.remove(chosen)
+        for at in set(candidates) & {chosen - 1, chosen + 1}:
+            if both := _two_tiers(above[min(at, chosen)], above[max(at, chosen)], header):
+                header = both
+                plain.remove(at)
     else:
         comments = [lines[at] for at in above if at not in plain][-2:]
         header = _commented_header(comments, lines[start], delimiter, width)
@@ -93,10 +102,12 @@ def _delimiter(lines: list[str], body: list[str], spec: DataSpec) -> str:
     for delimiter in "\t;|, ":
         rows = [split(line, delimiter) for line in body]
         if 2 * sum(len(row) > 1 for row in rows) >= len(rows):
-            evenness = max(Counter(map(len, rows)).values()) / len(rows)
+            ((width, usual),) = Counter(map(len, rows)).most_common(1)
+            evenness = usual / len(rows)
             if delimiter == "\t" and evenness > 0.9:
                 return delimiter
-            readable = "".join(cell for row in rows for cell in row if kind_of(cell) is not Kind.TEXT)
+            cells = (cell for row in rows if evenness < 0.9 or len(row) == width for cell in row)
+            readable = "".join(cell for cell in cells if kind_of(cell) is not Kind.TEXT)
             merits[delimiter] = (sum(map(str.isdigit, readable)), evenness)
             if delimiter == "," and any(_names_for(rows[-1], split(line, ",")) for line in lines[:20]):
                 break  # spaces within cells can look like a better delimiter
@@ -114,7 +125,7 @@ def _names_for(row: Row, names: Row) -> bool:
 def _one_column(lines: list[str], body: list[str], spec: DataSpec) -> bool:
     """Whether lines such as `1,5` are one number each, and not two."""
     above = [line for line in lines[: lines.index(body[0])] if kind_of(line) is Kind.TEXT]
-    if above and not above[-1].startswith(COMMENTS):
+    if above and not is_comment(above[-1]):
         return "\t" not in body[0] and "," not in above[-1] and not (" " in above[-1] and " " in body[0])
     if any(re.search(r"\d\s+\d", line) for line in body):
         return False
@@ -144,7 +155,7 @@ def _first_row(lines: list[str], delimiter: str, kinds: list[Kind], body: list[l
     for at, line in enumerate(lines):
         row = split(line, delimiter)
         fitting, clashing = _fit(row, kinds)
-        comment = line.lstrip().startswith(COMMENTS) and kinds[0] is not Kind.TEXT
+        comment = is_comment(line) and kinds[0] is not Kind.TEXT
         if not any(row) or comment or line.startswith("# "):
             continue
         unheaded = not above or 2 * sum(map(bool, above[-1])) < len(row)
@@ -153,8 +164,8 @@ def _first_row(lines: list[str], delimiter: str, kinds: list[Kind], body: list[l
             full = len(row) >= len(kinds) > 1 and not fitting and clashing > 1
             if start is not None and full and row not in above and _rows_follow(lines[at:], seen):
                 start, seen = None, 0
-            above.append(row)
-        elif start is not None or fitting or len(kinds) == 1 or (above and set(row) != {"-"}):
+            above += [row] if re.search(r"\w", line) else []
+        elif start is not None or fitting or len(kinds) == 1 or (above and set(row) - {"", "-"}):
             start = at if start is None else start
             seen += 1
             if seen > 30 or seen * len(kinds) > _SAMPLE_CELLS:
@@ -170,7 +181,7 @@ def _rows_follow(lines: Iterable[str], fewest: int) -> bool:
 
 def _numbered_header(row: Row, kinds: list[Kind], body: list[list[str]]) -> bool:
     """Whether a first line with numbers in it names the columns, as `,0,1` and `id,2020,2021` do."""
-    if len(row) < 2:
+    if len(row) < 2 or Kind.DATE in kinds:
         return False
     if kinds[0] is Kind.NUMBER and (kind_of(row[0]) is Kind.TEXT or list(row) == ["", "0"]):
         return True
@@ -199,6 +210,13 @@ def _header_merit(row: Row) -> tuple[int, bool, bool]:
     timely = any({"date", "time", "timestamp", "ds", "year"} & set(words(name)) for name in names)
     values = any(kind_of(name) in (Kind.NUMBER, Kind.DATE) for name in names)
     return len(names), timely and not values, not values and not all(map(_UNIT.fullmatch, names))
+
+
+def _two_tiers(upper: Row, lower: Row, header: Row) -> list[str]:
+    """Names from two lines, if those of the `header` repeat and the other line tells them apart."""
+    names = ["/".join(filter(None, pair)) for pair in zip(upper, lower, strict=False)]
+    given = list(filter(None, header))
+    return names if len(set(given)) < len(given) and len(set(names)) == len(names) == len(header) else []
 
 
 def _commented_header(comments: list[str], first_row: str, delimiter: str, width: int) -> list[str]:

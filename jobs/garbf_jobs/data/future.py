@@ -20,7 +20,7 @@ def time_type(axes: NDArray[Any]) -> pa.DataType | None:
         return pa.string()
     ticks = np.concatenate([timed["last"], timed["step"][timed["pace"] != Pace.MONTHS]])
     if not timed["dated"][0]:
-        return pa.float64() if (ticks % TICKS).any() else pa.int64()
+        return pa.float64() if (ticks % TICKS).any() or (timed["per_unit"] > TICKS).any() else pa.int64()
     if not timed["zone"][0] and not (ticks % DAY).any():
         return pa.date32()
     return pa.timestamp("us" if (ticks % TICKS).any() else "s", timed["zone"][0] or None)
@@ -53,8 +53,10 @@ def next_times(axes: NDArray[Any], steps: int, kind: pa.DataType) -> pa.Array:
             wall = np.asarray(instants.view(pa.int64()))
         ticks[by_calendar] = wall.reshape(-1, steps)
     unknown = np.repeat(axes["step"] == 0, steps)
-    if kind in (pa.int64(), pa.float64()):
-        return pa.array(ticks.ravel() // TICKS if kind == pa.int64() else ticks.ravel() / TICKS, mask=unknown)
+    if kind == pa.int64():
+        return pa.array(ticks.ravel() // TICKS, mask=unknown)
+    if kind == pa.float64():
+        return pa.array((ticks / axes["per_unit"][:, None]).ravel(), mask=unknown)
     return pa.array(ticks.ravel(), pa.timestamp("us", zone), mask=unknown).cast(kind, safe=False)
 
 

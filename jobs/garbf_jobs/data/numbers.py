@@ -17,7 +17,7 @@ from garbf_jobs.data.table import Table, flat, is_text
 
 _EITHER = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")  # 1,234 may be a thousand or so, or one and a bit
 _RESPELLINGS = (
-    (r"^\s+|\s*[%$€£¥]\s*|\s+$", ""),
+    (r"^\s+|\s*([%$€£¥]|°[cfCF]?)\s*|\s+$", ""),
     ("[−–]", "-"),
     (r"^\((.*)\)$", r"-\1"),
     (r"^(.*\d)-$", r"-\1"),
@@ -31,6 +31,14 @@ class Numbers:
 
     decimal: str = "."
     missing: tuple[float | str, ...] = ()
+
+    def matrix(self, batch: pa.RecordBatch, names: Sequence[str]) -> NDArray[np.float64]:
+        """[row, column]"""
+        try:
+            return self.read([batch[name] for name in names]).T
+        except CellError as error:
+            column, row = divmod(error.index, len(batch))
+            raise CellError(f"in column {names[column]!r}, {error}", row) from None
 
     def read(self, columns: Sequence[pa.Array]) -> NDArray[np.float64]:
         """The columns as the rows of a matrix. A `CellError` counts its index along those rows."""
@@ -99,13 +107,13 @@ def choose_numbers(table: Table, columns: Sequence[str], spec: DataSpec) -> Numb
     if votes[","] > votes["."]:
         table.notes.append("Numbers have a decimal comma.")
         return Numbers(",", spec.missing)
-    if not votes["."] and "," in unsure:
-        if table.delimiter != ",":
+    if not votes["."] and unsure:
+        mark, cell = min(unsure.items())
+        # Tables with commas between cells have decimal points. Those with semicolons may have either mark.
+        if table.delimiter == ";" or (mark == "," and table.delimiter != ","):
             raise InputError(
-                f"the comma in {unsure[',']!r} may mark decimals or thousands. "
-                'Set decimal = "," or decimal = "."'
+                f'the {mark!r} in {cell!r} may mark decimals or thousands. Set decimal = "," or decimal = "."'
             )
-        table.notes.append(f'The comma in {unsure[","]!r} marks thousands; if not, set decimal = ",".')
-    elif not votes["."] and "." in unsure and table.delimiter == ";":
-        table.notes.append(f'The point in {unsure["."]!r} marks decimals; if not, set decimal = ",".')
+        if mark == ",":
+            table.notes.append(f'The comma in {cell!r} marks thousands; if not, set decimal = ",".')
     return Numbers(".", spec.missing)

@@ -21,7 +21,7 @@ Columns = Annotated[tuple[int | str, ...], BeforeValidator(_listed)]
 class DataSpec(BaseModel):
     """Where the series come from, and how to read them."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     path: str | tuple[str, ...] | None = Field(None, description="A file, folder or glob, or a list of them.")
     generator: Literal["mackey-glass", "lorenz", "nlar"] | None = Field(None, description="A test signal.")
@@ -30,12 +30,12 @@ class DataSpec(BaseModel):
     seed: int = Field(0, ge=0, description="Seed of the first generated series.")
     options: dict[str, Any] = Field({}, description="The generator's own parameters.")
 
-    columns: Columns | None = Field(None, description="The columns to predict.")
+    columns: Columns | None = Field(None, description="The columns to predict, by name or position.")
     covariates: Columns = Field((), description="Columns given to the models as inputs.")
     time: Columns | None = Field(None, description="The columns that make up the time; [] for none.")
     id: Columns | None = Field(None, description="The columns that name a row's series; [] for none.")
     layout: Literal["columns", "rows", "months"] | None = Field(
-        None, description="Series run down the columns, along the rows, or over a year-by-month grid."
+        None, description="Series run down 'columns', along 'rows', or over a grid of 'months'."
     )
     missing: Annotated[tuple[float | str, ...], BeforeValidator(_listed)] = Field(
         (), description="Numbers or words that mean a missing value."
@@ -44,7 +44,9 @@ class DataSpec(BaseModel):
     timezone: str | None = Field(None, description="The zone of times with no offset, such as Europe/Rome.")
     fill_gaps: bool = Field(True, description="Whether rows absent from a regular series become gaps.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    delimiter: str | None = Field(None, min_length=1, max_length=1, description="A space means any spaces.")
+    delimiter: str | None = Field(
+        None, min_length=1, max_length=1, description="The character between cells."
+    )
     encoding: str | None = Field(None, description="The encoding of text files.")
     header: int | None = Field(None, ge=0, description="The line that names the columns; 0 for none.")
     sheet: str | None = Field(None, description="The worksheet to read.")

@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import orjson
 from numpy.typing import NDArray
+from rich.console import Console
+from rich.table import Table
 
 from garbf_jobs.data.dataset import DAY, TICKS, Dataset, Pace
 
@@ -19,17 +21,19 @@ def as_json(dataset: Dataset) -> str:
     return orjson.dumps(whole, option=orjson.OPT_INDENT_2).decode()
 
 
-def as_lines(dataset: Dataset, limit: int) -> list[str]:
+def show(dataset: Dataset, limit: int) -> None:
     gaps = dataset.gaps()
-    lines = [f"{len(dataset):,} series, {dataset.offsets[-1]:,} samples, {gaps.sum():,} of them gaps"]
+    print(f"{len(dataset):,} series, {dataset.offsets[-1]:,} samples, {gaps.sum():,} of them gaps")
     if dataset.covariates:
-        lines.append(f"covariates: {', '.join(map(_cell, dataset.covariates))}")
+        print(f"covariates: {', '.join(map(_cell, dataset.covariates))}")
     rows = _describe(dataset, limit, gaps)
     keys = [key for key in (rows[0] if rows else ()) if any(row[key] is not None for row in rows)]
-    cells = [keys, *([_cell(row[key]) for key in keys] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)]
-    return [*lines, f"and {len(dataset) - limit:,} more"] if len(dataset) > limit else lines
+    table = Table(*keys, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(_cell(row[key]) for key in keys))
+    Console(width=1000, markup=False, emoji=False).print("", table)
+    if len(dataset) > limit:
+        print(f"and {len(dataset) - limit:,} more")
 
 
 def _describe(dataset: Dataset, limit: int, gaps: NDArray[np.int64]) -> list[dict[str, Any]]:
@@ -60,7 +64,7 @@ def _step(axis: Any) -> str:
     if axis["pace"] == Pace.IRREGULAR:
         return "irregular"
     if not axis["dated"]:
-        return f"{step / TICKS:.10g}"
+        return f"{step / axis['per_unit']:.6g}"
     units = {"year": 12, "month": 1} if axis["pace"] == Pace.MONTHS else _UNITS
     unit = next((unit for unit, size in units.items() if step % size == 0), "second")
     return f"{step / units[unit]:g} {unit}{'' if step == units[unit] else 's'}"
@@ -68,7 +72,7 @@ def _step(axis: Any) -> str:
 
 def _moment(tick: int, axis: Any) -> str:
     if not axis["dated"]:
-        return f"{tick / TICKS:.15g}"
+        return f"{tick / axis['per_unit']:.15g}"
     if not axis["zone"]:
         return str(np.datetime64(tick, "us")).replace("T", " ").removesuffix(".000000")
     zone = UTC if axis["zone"][0] in "+-" else ZoneInfo(axis["zone"])

@@ -17,19 +17,26 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from garbf.errors import InputError
-from garbf_jobs.data.cells import CLOCK, MONTHS, ZONE, ZONES, CellError, listing, month_named
+from garbf_jobs.data.cells import CLOCK, MONTHS, CellError, listing, month_named
 from garbf_jobs.data.dataset import DAY, TICKS
 
-_SPLIT = rf"^\s*(?P<day>.*?)(?:[T\s,_]+(?P<clock>{CLOCK}))?(?: - \d.*)?\s*$"  # a period counts by its start
-_ZONED = re.compile(rf"\d:\d\d.*({ZONE}|[+-]\d\d(:?\d\d)?)$")
-_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun).*|st|nd|rd|th|t|m|de|[年月日]")
+# The year may follow the clock. A period counts by its start, and a zone's full name adds nothing.
+_SPLIT = (
+    rf"(?s)^\s*(?P<day>.*?)(?:[T\s,_:@]+(?P<clock>{CLOCK})(?P<year>\s+\d{{4}})?)?"
+    r"(?: - \d.*|\s*[(\[].*| UTC)?\s*$"
+)
+# Hours from UTC. Other names, such as CST and IST, stand for several zones, so their times stay as written.
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
+_ZONES |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONED = re.compile(rf"\d:\d.*?([^a-z]({'|'.join(_ZONES)})|[+-]\d\d(:?\d\d)?)\s*$", re.IGNORECASE)
+_FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun).*|st|nd|rd|th|t|m|at|de|[年月日]")
 # Fields are matched after `_fields` has put single spaces between them.
 _FORMATS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%G w %V %u"),
     *("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%d %m %y", "%m %d %y", "%y %m %d", "%d %b %y", "%b %d %y"),
     *("%b %y", "%y %b", "%Y%m%d", "%Y%m%d %H%M%S", "%Y%m%d%H%M%S", "%Y %m %d %H"),
 )
-_FIX = 'Correct it, or set `date_format`, as in date_format = "%d/%m/%Y %H:%M"'
+_FIX = 'Correct it, give its format as in date_format = "%d/%m/%Y %H:%M", or set time = [] for none'
 
 
 @dataclass(frozen=True)
@@ -85,16 +92,11 @@ def clock_ticks(text: str) -> int:
         r"(\d+)(?:[:.](\d\d))?(?:[:.](\d\d(?:[.,]\d+)?))?\s*([ap]m)?\s*([a-z]*)\s*(?:([+-])(\d\d):?(\d\d)?)?",
         text.strip().lower(),
     )
-    if (
-        not found
-        or (found[5] or "z") not in ZONES
-        or int(found[1]) > (12 if found[4] else 24)
-        or int(found[2] or 0) > 59
-    ):
+    if not found or int(found[1]) > (12 if found[4] else 24) or int(found[2] or 0) > 59:
         raise ValueError(f"{listing([text])} is not a time of day. {_FIX}")
     hour = int(found[1]) % 12 + 12 * (found[4] == "pm") if found[4] else int(found[1])
     offset = (60 * int(found[7] or 0) + int(found[8] or 0)) * (-1 if found[6] == "-" else 1)
-    offset += 60 * ZONES[found[5] or "z"]
+    offset += 60 * _ZONES.get(found[5], 0)
     seconds = float((found[3] or "0").replace(",", "."))
     return (60 * hour + int(found[2] or 0) - offset) * 60 * TICKS + round(seconds * TICKS)
 
@@ -110,8 +112,8 @@ def choose_dates(
 
     `clocked` says that another column gives the time of day.
     """
-    days, clocks = (set(part.unique().to_pylist()) for part in _split(sample))
-    zoned = bool(_ZONED.search(sample[0].as_py().strip()))
+    first_days, clocks = (part.unique().to_pylist() for part in _split(sample))
+    days, zoned = set(first_days), bool(_ZONED.search(clocks[0]))
     formats = [given] if given else _fitting(_FORMATS, days)
     if not formats:
         raise InputError(f"{listing([sample[0].as_py()])} is not a date in any known format. {_FIX}")
@@ -124,6 +126,11 @@ def choose_dates(
         formats = [_steadiest(formats, days, clocked or len(clocks) > 1, notes)]
     if "%y" not in formats[0]:
         return Dates(formats[0], zoned, bool(given))
+    if not given and "%d" not in formats[0] and _count_days(first_days):
+        raise InputError(
+            f"the number in {first_days[0]!r} may be a day or a year. For a year, set `date_format`; "
+            "for a day, set time = [] to take rows in order"
+        )
     day_format = re.split(r"[T\s]*%[HI]", formats[0])[0]
     moments = filter(None, (_parse(day if given else _fields(day), day_format) for day in days))
     last_year = _last_year({moment.year % 100 for moment in moments} or {date.today().year % 100})
@@ -139,8 +146,15 @@ def _split(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
             if not pc.match_substring_regex(clocks.unique(), f"^{CLOCK}$").false_count:
                 return days, clocks
     encoded = cells.dictionary_encode()
-    parts = pc.extract_regex(encoded.dictionary, "(?s)" + _SPLIT)
-    return parts.field("day").take(encoded.indices), parts.field("clock").take(encoded.indices)
+    days, clocks, years = pc.extract_regex(encoded.dictionary, _SPLIT).flatten()
+    return pc.binary_join_element_wise(days, years, "").take(encoded.indices), clocks.take(encoded.indices)
+
+
+def _count_days(dates: list[str]) -> bool:
+    """Whether dates such as `Jan 12` mostly follow each other within a month, as days do and months don't."""
+    months = [re.sub(r"\d", "", date) for date in dates]
+    small = all(int(number) <= 31 for date in dates for number in re.findall(r"\d+", date))
+    return small and 2 * sum(map(str.__eq__, months, months[1:])) >= len(months)
 
 
 @lru_cache(1 << 16)

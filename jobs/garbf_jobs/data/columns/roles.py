@@ -29,9 +29,9 @@ _LIKELY_IDS = {
     "host",
     "meter",
 }
-_LIKELY_LABELS = {"name", "key", "entity", "city", "country", "region", "site", "metric", "variable"}
+_LIKELY_LABELS = {"name", "key", "entity", "city", "country", "region", "site", "metric", "variable", "group"}
 _COUNTER = re.compile(
-    r"unnamed \d+|index( level \d+)?|level 0|idx|no|nr|row( ?(id|no|number|nr))?|id|i|n|obs"
+    r"unnamed \d+|index( level \d+)?|level 0|idx|no|nr|row( ?(id|no|number|nr))?|id|i|n|obs|record"
 )
 
 
@@ -43,14 +43,14 @@ def named_ids(table: Table, taken: Sequence[str], ticks: Integers | None) -> lis
             readings = sure == "series" and table.kinds[name] is Kind.NUMBER and not _in_runs(table, name)
             if _could_label(table, name) and not readings:
                 return [name]
-    repeating = ticks is not None and _repeats(ticks[:, None]) > 0.2
+    crowded = ticks is not None and len(np.unique(ticks)) <= 2  # the first rows show each id once at most
     found = []
     for name, parts in spoken.items():
         worded = table.kinds[name] is Kind.TEXT
         named = parts[-1:] == ["id"] or (worded and " ".join(parts) in _LIKELY_IDS | _LIKELY_LABELS)
         if named and _could_label(table, name):
             levels = len(flat(table.sample[name]).unique())
-            if 2 * levels <= len(table.sample) or (repeating and worded):
+            if 2 * levels <= len(table.sample) or (crowded and worded and len(table.sample) > 2):
                 found.append(name)
     return found if ticks is not None else found[:1]
 
@@ -100,7 +100,7 @@ def choose_targets(
         reasons = {name: why for name in free if (why := _unfit(table, name, times, numbers, several))}
     for reason in dict.fromkeys(reasons.values()):
         names = [name for name in reasons if reasons[name] == reason]
-        hint = " If it names each row's series, set `id`." if reason == "text" and not times else ""
+        hint = " If it names each row's series, set `id`." if reason == "not numbers" and not times else ""
         if reason != "empty":
             table.notes.append(f"Left out {listing(names)}: {reason}.{hint}")
     targets = [name for name in free if name not in reasons]
@@ -122,13 +122,7 @@ def _unfit(table: Table, name: str, times: list[str], numbers: Numbers, several:
         may_start_late = not headed and table.length > len(table.sample) and name != table.names[-1]
         return "empty" if name in table.unnamed and not may_start_late else None
     if kind is not Kind.NUMBER:
-        return (
-            "dates or times that do not order the rows"
-            if kind is not Kind.TEXT
-            else "not numbers"
-            if table.is_opaque(name)
-            else "text"
-        )
+        return "not numbers" if kind is Kind.TEXT else "dates or times that do not order the rows"
     if not several:
         return None
     if words(name)[1:][-1:] == ["id"]:

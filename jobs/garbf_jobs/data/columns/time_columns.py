@@ -1,5 +1,6 @@
 """Finds the columns that give a row's time."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,20 +9,54 @@ from numpy.typing import NDArray
 from garbf_jobs.data.cells import Kind, words
 from garbf_jobs.data.columns.times import DATE_WORDS, PARTS, calendar_columns, is_named, number_meaning
 from garbf_jobs.data.numbers import Numbers
-from garbf_jobs.data.table import Table, is_text
+from garbf_jobs.data.table import Table, flat, is_text
 
 _TIME_WORDS = {"time", "t", "ts", "epoch", "step", "timestep", "period", "week", "seconds", "zeit", "tick"}
+_TIME_WORDS |= {"millis", "elapsed"}
 
 
 def find_time_columns(table: Table, taken: Sequence[str], numbers: Numbers) -> list[str]:
     kinds = {name: kind for name, kind in table.kinds.items() if name not in taken}
+    dates = [name for name, kind in kinds.items() if kind is Kind.DATE]
+    clocks = [name for name in kinds if _is_clock(table, name)]
+    # A date that never changes may only say when the table was made.
+    telling = [name for name in dates if clocks or _varies(table, name) or is_named(name, DATE_WORDS)]
+    if not telling and (found := _numbered_time(table, kinds, numbers)):
+        return found
+    if not dates:
+        return []
+    main = max(
+        telling or dates,
+        key=lambda name: (name not in clocks, is_named(name, DATE_WORDS), _varies(table, name)),
+    )
+    return [main, *_within_day(table, main, kinds)]
+
+
+def _within_day(table: Table, date: str, kinds: dict[str, Kind]) -> list[str]:
+    """The columns that give the time of day, if the date does not."""
+    if any(":" in cell and "00:00:00" not in cell for cell in table.cells(date)):
+        return []
+    others = [name for name in kinds if name != date]
+    parts = calendar_columns(others)
+    clocks = [name for name in others if _is_clock(table, name)]
+    counted = [parts[part] for part in ("hour", "minute") if part in parts]
+    # Such as 1830. Beside dates that do not repeat, a number called time is a reading.
+    days = table.sample[date].to_pylist()
+    digits = [name for name in others if words(name) == ["time"] and kinds[name] is Kind.NUMBER]
+    digits = [name for name in digits if 2 * len(set(days)) <= len(days) and _like_clock(table.cells(name))]
+    return clocks[:1] or counted or digits[:1]
+
+
+def _like_clock(cells: list[str]) -> bool:
+    return all(re.fullmatch(r"\d\d?|[012]?\d([0-5]\d){1,2}|0\.\d+", cell) for cell in cells)
+
+
+def _varies(table: Table, name: str) -> bool:
+    return len(flat(table.sample[name]).unique()) > 1
+
+
+def _numbered_time(table: Table, kinds: dict[str, Kind], numbers: Numbers) -> list[str]:
     parts = calendar_columns(list(kinds))
-    if dates := [name for name, kind in kinds.items() if kind is Kind.DATE]:
-        main = max(dates, key=lambda name: (not _is_clock(table, name), is_named(name, DATE_WORDS)))
-        clocks = [name for name in kinds if name != main and _is_clock(table, name)][:1]
-        if any(":" in cell and "00:00:00" not in cell for cell in table.cells(main)):
-            return [main]
-        return [main, *(clocks or [parts[part] for part in ("hour", "minute") if part in parts])]
     if "year" in parts and len(parts) > 1:
         coarse = [part for part in ("month", "week", "quarter") if part in parts]
         return [parts[part] for part in PARTS if part in parts and part not in coarse[1:]]
@@ -30,7 +65,8 @@ def find_time_columns(table: Table, taken: Sequence[str], numbers: Numbers) -> l
         if kind is Kind.NUMBER and (surely or name in parts.values() or is_named(name, _TIME_WORDS)):
             values = numbers.column(table.sample[name])
             if _advances(values, loosely=name != "T") and (name not in parts.values() or not _cycles(values)):
-                return [name, *[name for name in kinds if _is_clock(table, name)][:1]]
+                dated = number_meaning(name, values)[0] in ("YYYYMMDD", "spreadsheet dates")
+                return [name, *(_within_day(table, name, kinds) if dated else ())]
             if surely:
                 return [name]
         elif surely and kind is not Kind.CLOCK and words(name)[-1] in DATE_WORDS:

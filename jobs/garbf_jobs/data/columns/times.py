@@ -32,6 +32,7 @@ PARTS = {
 _PART_NAMED = {name: part for part, names in PARTS.items() for name in names}
 _PART_TICKS = {"day": DAY, "hour": 3600 * TICKS, "minute": 60 * TICKS, "second": TICKS}
 DATE_WORDS = {"ds", "date", "datetime", "timestamp", "datum", "fecha", "yyyymmdd", "yyyymm"}
+_EPOCH_UNITS = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _SPREADSHEET_EPOCH = 25_569  # the serial number of 1 January 1970
 
 
@@ -43,6 +44,7 @@ class Timing:
     read: Callable[[pa.RecordBatch], Ticks]
     dated: bool = True
     zone: str = ""  # set if the ticks are instants
+    per_unit: int = TICKS  # ticks in one unit of a time that is no date
 
 
 def calendar_part(name: str) -> str | None:
@@ -52,7 +54,7 @@ def calendar_part(name: str) -> str | None:
 def choose_timing(table: Table, columns: list[str], numbers: Numbers, spec: DataSpec) -> Timing:
     main, rest = columns[0], columns[1:]
     stored = flat(table.sample[main]).type
-    dated, zone = True, ""
+    dated, zone, per_unit = True, "", TICKS
     read: Callable[[pa.RecordBatch], Ticks]
     if pa.types.is_timestamp(stored) or pa.types.is_date(stored):
         zone, read = getattr(stored, "tz", None) or "", lambda batch: _stored_ticks(batch[main])
@@ -63,7 +65,11 @@ def choose_timing(table: Table, columns: list[str], numbers: Numbers, spec: Data
         else:
             meaning, convert = number_meaning(main, values)
             dated, zone = bool(meaning), "UTC" if "1970" in meaning else ""
-            table.notes += [f"The numbers in {main!r} are read as {meaning}."] if meaning else []
+            if dated:
+                table.notes.append(f"The numbers in {main!r} are read as {meaning}.")
+            else:
+                per_unit = _fine_enough(values)
+                convert = partial(_scaled, factor=per_unit)
             read = lambda batch: convert(_finite(numbers, batch[main]))  # noqa: E731
     else:
         whole_cell = spec.date_format and (" " in spec.date_format or table.kinds[main] is Kind.NUMBER)
@@ -78,21 +84,18 @@ def choose_timing(table: Table, columns: list[str], numbers: Numbers, spec: Data
         whole = partial(table.scan, joined, lambda batch: text(batch).drop_null())
         dates = choose_dates(sample, whole, spec.date_format, bool(rest), table.notes)
         zone, read = "UTC" if dates.zoned else "", lambda batch: dates.read(text(batch))
-    added = _name_parts(rest, ["hour", "minute", "second"])
+    added = {
+        name: _time_of_day(table, name, part, numbers)
+        for part, name in _name_parts(rest, ["hour", "minute", "second"]).items()
+    }
 
     def ticks(batch: pa.RecordBatch) -> Ticks:
         for name in columns:
             if batch[name].null_count:
                 raise _no_time(pc.index(batch[name].is_null(), True).as_py())
-        total = read(batch)
-        for part, name in added.items():
-            if table.kinds[name] is Kind.NUMBER:
-                total = total + _time_of_day(_finite(numbers, batch[name]), part, name)
-            else:
-                total = total + each_distinct(flat(batch[name]).cast(pa.string()), clock_ticks)
-        return total
+        return sum((convert(batch[name]) for name, convert in added.items()), read(batch))
 
-    return Timing(columns, ticks, dated, zone)
+    return Timing(columns, ticks, dated, zone, per_unit)
 
 
 def month_ticks(years: NDArray[np.float64], months: NDArray[np.float64] | NDArray[np.int64] | int) -> Ticks:
@@ -140,8 +143,8 @@ def _calendar_ticks(parts: dict[str, str], numbers: Numbers, batch: pa.RecordBat
     ticks = month_ticks(
         part("year", 1, 9999), 3 * part("quarter", 1, 4) - 2 if "quarter" in parts else months
     )
-    if "week" in parts:  # the first of ISO 8601 holds 4 January
-        ticks += (3 - (ticks // DAY + 6) % 7 + 7 * (part("week", 0, 53).astype(np.int64) - 1)) * DAY
+    if "week" in parts:
+        ticks = _week_ticks(part("year", 1, 9999), part("week", 0, 53))
     if "day" in parts:
         ticks += (part("day", 1, 31 if "month" in parts else 366).astype(np.int64) - 1) * DAY
     for name in parts.keys() & {"hour", "minute", "second"}:
@@ -149,10 +152,36 @@ def _calendar_ticks(parts: dict[str, str], numbers: Numbers, batch: pa.RecordBat
     return ticks
 
 
-def _time_of_day(values: NDArray[np.float64], part: str, name: str) -> Ticks:
-    """A spreadsheet keeps a time of day as a share of the day."""
-    share = not calendar_part(name) and values.max() < 1
-    return np.rint(values * (86_400 if share else _PART_TICKS[part] // TICKS)).astype(np.int64) * TICKS
+def _week_ticks(years: NDArray[np.float64], weeks: NDArray[np.float64]) -> Ticks:
+    """The Mondays of ISO 8601's weeks, the first of which holds 4 January."""
+    new_year = month_ticks(years, 1)
+    return new_year + (3 - (new_year // DAY + 6) % 7 + 7 * (weeks.astype(np.int64) - 1)) * DAY
+
+
+def _time_of_day(table: Table, name: str, part: str, numbers: Numbers) -> Callable[[pa.Array], Ticks]:
+    """Reads what adds to a date: 18:30, 1830, 183000, a count of the `part`, or a share of the day."""
+    if table.kinds[name] is not Kind.NUMBER:
+        return lambda cells: each_distinct(flat(cells).cast(pa.string()), clock_ticks)
+    sample = _finite(numbers, table.sample[name])
+    clocked = part == "hour" and not (sample % 1).any() and sample.max() > 24
+    unit = 86_400 if not calendar_part(name) and sample.max() < 1 else _PART_TICKS[part] // TICKS
+
+    def ticks(cells: pa.Array) -> Ticks:
+        values = _finite(numbers, cells)
+        hours, rest = np.divmod(values if sample.max() > 2400 else 100 * values, 10_000)
+        seconds = 3600 * hours + 60 * (rest // 100) + rest % 100 if clocked else unit * values
+        rounded: Ticks = np.rint(seconds).astype(np.int64)
+        return rounded * TICKS
+
+    return ticks
+
+
+def _fine_enough(sample: NDArray[np.float64]) -> int:
+    """Ticks to the unit, so that a step of nanoseconds or of 1/44,100 keeps six digits."""
+    steps = np.diff(np.unique(sample[np.isfinite(sample)]))
+    digits = np.ceil(-np.log10(np.median(steps))) if len(steps) else 0
+    room = 9 - np.log10(np.nanmax(np.abs(sample)) + 1)
+    return int(TICKS * 10 ** int(max(0, min(digits, room))))
 
 
 def number_meaning(name: str, sample: NDArray[np.float64]) -> tuple[str, Callable[..., Ticks]]:
@@ -171,6 +200,8 @@ def number_meaning(name: str, sample: NDArray[np.float64]) -> tuple[str, Callabl
         return _stored_ticks(moments)
 
     places = len(str(int(high)))
+    if whole and places == 6 and "week" in name.lower() and 1900 <= low // 100 <= high // 100 <= 2100:
+        return "years and weeks", lambda values: _week_ticks(*np.divmod(values, 100))
     if whole and places in (6, 8, 10, 12, 14) and 1800 <= low // 10 ** (places - 4) <= 2100:
         try:
             digits(sample, places)
@@ -180,14 +211,10 @@ def number_meaning(name: str, sample: NDArray[np.float64]) -> tuple[str, Callabl
     yearly = calendar_part(name) == "year" or name.startswith("column ") or is_named(name, {"date", "ds"})
     if whole and yearly and low >= 1000 and high <= 2200:
         return "years", lambda values: month_ticks(values, 1)
-    if low >= 10_000 and high <= 80_000 and is_named(name, DATE_WORDS) and (not whole or low > 20_000):
+    calendar = is_named(name, DATE_WORDS | {"day", "week", "month", "quarter"})
+    if calendar and low >= (20_000 if whole else 10_000) and high <= 80_000:
         return "spreadsheet dates", lambda days: _scaled((days - _SPREADSHEET_EPOCH) * 86_400, 1) * TICKS
-    for unit, per_second in (
-        ("seconds", 1),
-        ("milliseconds", 1e3),
-        ("microseconds", 1e6),
-        ("nanoseconds", 1e9),
-    ):
+    for unit, per_second in _EPOCH_UNITS.items():
         if 1e8 <= low / per_second < 1e10:
             return f"{unit} since 1970", partial(_scaled, factor=TICKS / per_second)
     return "", partial(_scaled, factor=TICKS)

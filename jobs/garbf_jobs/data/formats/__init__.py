@@ -65,7 +65,7 @@ def open_file(path: Path, title: str, spec: DataSpec, scratch: Path) -> Table | 
         notes = copy_sheet(path, text, spec.sheet)
         spec = spec.model_copy(update={"delimiter": "\t"})
     else:
-        if found := re.match(rb"\s*(\{\s*\"|\[\s*[\[{]|<[!?h])", head):
+        if found := re.match(rb"\s*(\{\s*\"|\[\s*([\[{]|-?[\d.]+,)|<[!?h])", head):
             raise InputError(
                 f"it is {'HTML or XML' if b'<' in found[1] else 'JSON'}. Save it as CSV or Parquet"
             )

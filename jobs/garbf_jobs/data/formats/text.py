@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from garbf.errors import InputError
 from garbf_jobs.data.cells import CellError, Kind, kind_of, listing
-from garbf_jobs.data.frame import COMMENTS, Frame, find_frame, split
+from garbf_jobs.data.frame import Frame, find_frame, is_comment, split
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.table import SAMPLE_ROWS, Piece, Table, name_columns
 
@@ -167,7 +167,7 @@ class _Parser:
                     self._note("Rows with no cell filled were skipped.")
             elif any(row) and row == frame.header[: len(row)]:
                 self._note("A repeat of the header was skipped.")
-            elif row and row[0].startswith(COMMENTS) and self._is_comment(row):
+            elif row and is_comment(row[0]) and not self._is_labelled(row):
                 continue
             else:
                 self._check(row, len(rows))
@@ -176,9 +176,9 @@ class _Parser:
         arrays = [pa.array([cell or None for cell in column], pa.string()) for column in columns]
         return pa.record_batch(arrays, self._names)
 
-    def _is_comment(self, row: list[str]) -> bool:
-        labelled = self._frame.kinds[0] is Kind.TEXT and self._frame.is_data(row) and row[0] != "#"
-        return not labelled and kind_of(row[0]) is not Kind.EMPTY
+    def _is_labelled(self, row: list[str]) -> bool:
+        """Whether a row only looks like a comment, as that of the series `#1` does."""
+        return self._frame.kinds[0] is Kind.TEXT and self._frame.is_data(row) and row[0] != "#"
 
     def _check(self, row: list[str], index: int) -> None:
         width, delimiter = len(self._names), self._frame.delimiter

@@ -1,12 +1,11 @@
 """Makes a plain, seekable copy of a file that is compressed, piped, or in another encoding than UTF-8."""
 
-import codecs
-import io
 import shutil
 import zipfile
 from pathlib import Path
 from typing import IO
 
+import chardet
 import pyarrow as pa
 
 from garbf.errors import InputError
@@ -14,7 +13,8 @@ from garbf_jobs.data.cells import listing
 
 MAX_EXPANSION = 500
 _FREE_BYTES = 64 << 20  # any file may unpack to this much
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# A few letters among numbers are too little to tell one national code page from another.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -44,25 +44,22 @@ def unpack(path: Path, target: Path) -> Path:
 
 def as_utf8(path: Path, target: Path, encoding: str | None) -> tuple[Path, list[str]]:
     """The file in UTF-8, and a note if its encoding was a guess."""
-    notes, head = [], head_of(path, 1 << 18)
-    if encoding is None and "\ufffd" not in head.decode(errors="replace")[:-1] and b"\0" not in head[:2]:
-        encoding = "utf-8"  # a detector can take good UTF-8 for something else
-    elif encoding is None:
-        from charset_normalizer import from_bytes
-
-        # Of equally likely encodings, the commonest comes first.
-        matches = from_bytes(head, cp_isolation=_ENCODINGS)
-        fits = {
-            name.replace("-", "_"): match.chaos for match in matches for name in match.could_be_from_charset
-        }
-        if not fits:
+    notes = []
+    if encoding is None:
+        encoding = chardet.detect(head_of(path, 1 << 18), include_encodings=_ENCODINGS, compat_names=False)[
+            "encoding"
+        ]
+        if encoding is None:
             raise InputError("it is neither text nor in a known format. If it is text, set `encoding`")
-        encoding = min(fits, key=lambda name: (fits[name], _ENCODINGS.index(name)))
-        notes.append(f"The encoding looks like {encoding}. If names are garbled, set `encoding`.")
-    if codecs.lookup(encoding).name == "utf-8":
+        if not encoding.startswith("utf"):
+            notes.append(f"The text is read as {encoding}. If names are garbled, set `encoding`.")
+    if encoding.startswith("utf-8"):
         return path, notes
-    with path.open("rb") as raw, target.open("w", encoding="utf-8", newline="") as copy:
-        shutil.copyfileobj(io.TextIOWrapper(raw, encoding, newline=""), copy)
+    with (
+        path.open(encoding=encoding, newline="") as text,
+        target.open("w", encoding="utf-8", newline="") as copy,
+    ):
+        shutil.copyfileobj(text, copy)
     return target, notes
 
 

@@ -3,11 +3,15 @@
 import csv
 import re
 import zipfile
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from garbf.errors import InputError, SetupError
 from garbf_jobs.data.cells import listing
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 MAX_UNPACKED = 1 << 30
 MAX_CELLS = 100_000_000
@@ -26,8 +30,7 @@ def copy_sheet(path: Path, target: Path, sheet: str | None) -> list[str]:
             book = CalamineWorkbook.from_filelike(file)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"it has no sheet {sheet!r}, only {listing(book.sheet_names)}")
-        names = book.sheet_names if sheet is None else [sheet]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {name: _cells(book, name) for name in (book.sheet_names if sheet is None else [sheet])}
     except CalamineError as error:
         raise InputError(f"it is not a readable workbook: {error}") from None
     chosen = max(
@@ -43,16 +46,29 @@ def copy_sheet(path: Path, target: Path, sheet: str | None) -> list[str]:
     return [f"The sheet {chosen!r} was read. `sheet` picks another: {listing(others)}."] if others else []
 
 
+def _cells(book: "CalamineWorkbook", name: str) -> list[list[Any]]:
+    """A cell that is merged over several rows, as an id or a year often is, holds for each of them."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return rows
+
+
 def _spell(cell: object) -> object:
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else cell
-    if isinstance(cell, date) and not isinstance(cell, datetime):
-        return cell.isoformat()
-    return (
-        f"{cell.seconds // 3600 + 24 * cell.days}:{cell.seconds // 60 % 60:02}"
-        if isinstance(cell, timedelta)
-        else cell
-    )
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+    return cell
 
 
 def _check_size(path: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from garbf_jobs.data.cells import listing
+from garbf_jobs.data.columns.times import Timing
 from garbf_jobs.data.dataset import Dataset, Pace, blank_axes, distinct, offsets_of
 from garbf_jobs.data.series.gather import Rows
 from garbf_jobs.data.series.knots import Knots
@@ -20,14 +21,16 @@ from garbf_jobs.threads import in_order
 
 
 def arrange(
-    rows: Rows, targets: Sequence[str], covariates: Sequence[str], dated: bool, zone: str, spec: DataSpec
+    rows: Rows, targets: Sequence[str], covariates: Sequence[str], timing: Timing | None, spec: DataSpec
 ) -> Dataset:
     """`rows.values` holds the targets and then the covariates. Each target and label is a series."""
-    source, times, unsorted = put_in_order(rows, spec.timezone if dated and not zone else None)
+    on_the_wall = timing and timing.dated and not timing.zone
+    source, times, unsorted = put_in_order(rows, spec.timezone if on_the_wall else None)
     axes, holes = blank_axes(len(rows.labels)), Holes(*np.empty((2, 0), np.int64))
-    if times:
-        axes, holes = find_paces(times, rows.offsets, dated, spec.fill_gaps)
-        axes["zone"] = (spec.timezone or zone) if dated else ""
+    if timing and times:
+        axes, holes = find_paces(times, rows.offsets, timing.dated, spec.fill_gaps)
+        axes["zone"] = (spec.timezone or timing.zone) if timing.dated else ""
+        axes["per_unit"] = timing.per_unit
     lengths = np.diff(rows.offsets) + axes["absent"]
     values, inputs = _lay_out(rows.values, source, holes, len(targets))
     if rows.labels == [""]:
