@@ -22,7 +22,7 @@ backend = "local"
 """
 STAND_INS = {
     "sbatch": 'printf "%s\\n" "$@" > options; cat > script; echo "41;north"',
-    "squeue": "cat queue",
+    "squeue": '[ "$SQUEUE_PARTITION" ] || cat queue',
     "scancel": 'echo "$@" > cancelled; echo "41 CANCELLED None" > queue',
 }
 
@@ -36,6 +36,7 @@ def garbf(tmp_path, monkeypatch, capsys):
     (tmp_path / "it's $(a job).toml").write_text(JOB)
     (tmp_path / "series.csv").write_text("\n".join(map(str, range(100))))
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SQUEUE_PARTITION", "another")
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
 
     def run(*arguments):
@@ -102,6 +103,7 @@ def test_an_active_job_is_neither_submitted_again_nor_fetched_until_cancelled(ga
         ("--remote-data", "goes with --ray"),
         ("--set=data.path=absent.csv", "no file matches"),
         ("--set=models.0.kind=lats", "lats"),
+        ("--set=evaluate.warmup=500", "nothing can be scored"),
     ],
 )
 def test_a_bad_job_is_refused_before_it_is_queued(garbf, option, message):

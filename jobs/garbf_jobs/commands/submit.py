@@ -10,9 +10,12 @@ from garbf.errors import InputError
 from garbf_jobs.exits import Exit
 
 if TYPE_CHECKING:
+    from garbf_jobs.job import Job
     from garbf_jobs.submit.submission import Submission
 
 app = typer.Typer()
+
+_QUICK_TO_READ = 64 << 20  # bytes
 
 Out = Annotated[Path, typer.Argument(metavar="DIR", help="The folder given to `garbf submit --out`.")]
 Wait = Annotated[bool, typer.Option("--wait", help="First wait for the job to end.")]
@@ -41,7 +44,6 @@ def submit(
     ] = None,
 ) -> None:
     """Send a job to a Ray cluster or to Slurm, and return at once."""
-    from garbf_jobs.data.files import find_files
     from garbf_jobs.job import load_job
     from garbf_jobs.submit.ray_jobs import RayJob
     from garbf_jobs.submit.receipts import finished_earlier
@@ -54,10 +56,7 @@ def submit(
         raise InputError("--nodes, --cores and --sbatch go with --slurm, and --remote-data goes with --ray.")
     overrides = overrides or []
     job = load_job(job_file, overrides)
-    if job.data is None:
-        raise InputError(f"{job_file} has no [data] table.")
-    if job.data.path and not remote_data:
-        find_files(job.data, job.folder)
+    _check(job, remote_data)
     out = out or Path("runs", job_file.stem)
     earlier = finished_earlier(out)
     (out / FOLDER).mkdir(parents=True, exist_ok=True)
@@ -105,6 +104,22 @@ def fetch(out: Out, wait: Wait = False) -> None:
         raise InputError(f"Job {submission.id} is still {found}: add --wait, or cancel it first.")
     submission.fetch(out)
     print(f"Job {submission.id}: {found}. Its results are in {out}.")
+
+
+def _check(job: "Job", remote_data: bool) -> None:
+    """Find now the mistakes that would otherwise show after a wait in the queue."""
+    from garbf_jobs.data.files import find_files
+    from garbf_jobs.sweep.plan import Plan
+    from garbf_jobs.sweep.trials import Trials
+
+    if job.data and (
+        remote_data
+        or not job.data.path
+        or sum(file.stat().st_size for file in find_files(job.data, job.folder)) > _QUICK_TO_READ
+    ):
+        Trials(job)
+    else:
+        Plan(job)
 
 
 def _submission(out: Path, wait: bool = False) -> "Submission":
