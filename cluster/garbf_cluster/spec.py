@@ -23,7 +23,7 @@ class ClusterSpec(BaseModel):
     """The site's launcher with its options, such as `["srun", "--mpi=pmi2"]`. `-n COUNT` is appended."""
     mpi_hosts: tuple[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], ...] = ()
     """The hosts to spread the ranks over. The pool cannot survive the loss of the first."""
-    mpi_timeout: float = Field(60.0, gt=0, allow_inf_nan=False)
+    mpi_timeout: float = Field(60.0, gt=0, le=1e6)
     """Seconds that a rank may take to answer before it counts as hung. A start gets at least a minute."""
 
     @model_validator(mode="after")

@@ -5,6 +5,7 @@
 
 import socket
 import struct
+import sys
 from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
 from typing import cast
 
@@ -66,5 +67,9 @@ def dial(address: Address) -> Link:
             link = Link(local.dup())
     else:
         link = Link(socket.create_connection(address.endpoint, timeout))
+        if sys.platform == "linux":  # by default, a host that lost power is noticed after two hours
+            for option in (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL):
+                link.socket.setsockopt(socket.IPPROTO_TCP, option, 10)
+            link.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(1000 * timeout))
     link.authenticate(address.key, timeout, serving=False)
     return link
