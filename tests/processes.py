@@ -24,6 +24,13 @@ def is_gone(process):
         return True
 
 
+def ranks(parent=None):
+    """The newest pool's processes, by rank."""
+    found = [p for p in psutil.Process(parent).children(recursive=True) if not is_gone(p)]
+    launcher = max((p for p in found if p.name().startswith("mpiexec")), key=psutil.Process.create_time)
+    return sorted(launcher.children(), key=lambda process: process.environ()["PMI_RANK"])
+
+
 def traced_offline(trace):
     """A command prefix: no route out, and every address that is used is written to `trace`."""
     if not all(map(shutil.which, ["strace", "unshare", "ip"])) or subprocess.call([*_ISOLATED, "true"]):

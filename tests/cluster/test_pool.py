@@ -15,7 +15,7 @@ from garbf_cluster import pool
 from garbf_cluster.pool.intake import Intake
 from garbf_cluster.pool.link import dial
 from garbf_cluster.spec import ClusterSpec
-from processes import eventually, is_gone, traced_offline
+from processes import eventually, is_gone, ranks, traced_offline
 
 DRIVER = """
 import os, sys
@@ -37,13 +37,6 @@ def address():
 def requests(count, shape=(60, 20)):
     random = np.random.default_rng(count)
     return [Request(random.normal(size=shape), energy=0.9, limit=15) for _ in range(count)]
-
-
-def ranks(parent=None):
-    """The newest pool's processes, by rank."""
-    found = [p for p in psutil.Process(parent).children(recursive=True) if not is_gone(p)]
-    launcher = max((p for p in found if p.name().startswith("mpiexec")), key=psutil.Process.create_time)
-    return sorted(launcher.children(), key=lambda process: process.environ()["PMI_RANK"])
 
 
 def assert_as_inline(asked, tickets):
