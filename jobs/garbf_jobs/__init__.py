@@ -30,4 +30,4 @@ def run(
 
     plan = Plan(load_job(job, overrides), data)
     with TemporaryDirectory(prefix="garbf-run-") if out is None else nullcontext(out) as folder:
-        return execute(plan, Path(folder)).metrics
+        return execute(plan, Path(folder), report=out is not None).metrics

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 PAGE = 1 << 17
+KEPT_PAGES = 48
+"""How many stay on the nodes at a time."""
 
 
 class Samples(NamedTuple):

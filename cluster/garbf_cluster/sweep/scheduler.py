@@ -5,7 +5,6 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pyarrow as pa
 
 from garbf_cluster.sweep.crew import Crew
@@ -15,11 +14,12 @@ from garbf_cluster.sweep.shelf import Shelf
 from garbf_cluster.sweep.split import Split, part_length
 from garbf_cluster.sweep.task import Harvest, Outcome, Scoring, Task
 
-BATCH_SECONDS = 0.2
+_SHORTEST_BATCH, _LONGEST_BATCH = 0.2, 30.0  # seconds
+_BATCHES_A_SECOND = 100  # from all workers; the driver could take a few times as many
 FIRST_PIECE = 1 << 14
 """Samples in a long series' first piece. Later ones are sized by the time that the last took."""
 _SHORTEST_PIECE, _LONGEST_PIECE = 1 << 11, 4 * PAGE
-_MOST_TASKS, _MOST_PAGES = 512, 8
+_MOST_TASKS, _MOST_PAGES = 1024, 8
 _DEATHS_OF_A_TASK = 4
 _CRASHES_OF_A_TRIAL = 3
 
@@ -28,7 +28,8 @@ _CRASHES_OF_A_TRIAL = 3
 class Delivery:
     """What has arrived since the last delivery."""
 
-    tables: list[dict[str, pa.RecordBatch]] = field(default_factory=list)
+    batches: list[tuple[str, pa.RecordBatch]] = field(default_factory=list)
+    """Rows, each after the name of their table."""
     failures: list[tuple[Task, str]] = field(default_factory=list)
     samples: int = 0
 
@@ -55,10 +56,17 @@ class Scheduler:
     def workers(self) -> int:
         return self._crew.size
 
+    @property
+    def _batch_seconds(self) -> float:
+        """Batches grow with the crew, and shrink as the work runs out so that all workers end together."""
+        share = self._left * self._pace / (2 * self.workers)
+        return max(min(self.workers / _BATCHES_A_SECOND, share, _LONGEST_BATCH), _SHORTEST_BATCH)
+
     def run(self, tasks: Iterable[Task], samples: int) -> Iterator[Delivery]:
         """Run `tasks`, which hold about `samples` samples, drawing them only as workers need them."""
         self._fresh = (piece for task in tasks for piece in self._begin(task, samples))
         self._batch_size, self._in_flight = 1, 0
+        self._left, self._pace = samples, 0.0
         self._fill()
         while self._in_flight or self._peek():
             for batch, harvest in self._crew.collect():
@@ -73,7 +81,7 @@ class Scheduler:
 
     def _deliver(self) -> Delivery:
         delivery = self._delivery
-        delivery.tables.append(self._rows.to_arrow())
+        delivery.batches += self._rows.to_arrow().items()
         self._delivery, self._rows = Delivery(), Rows()
         return delivery
 
@@ -89,8 +97,8 @@ class Scheduler:
             yield self._cut(task, max(FIRST_PIECE, warmup))
 
     def _cut(self, task: Task, length: int) -> Task:
-        if len(task.series) == 1:
-            task.stop = np.minimum(task.goal, task.start + length)
+        if len(task.series) == 1 and task.samples > length:
+            task.stop = task.start + length
         return task
 
     def _peek(self) -> Task | None:
@@ -101,7 +109,7 @@ class Scheduler:
                     break
                 self._queue.append(fresh)
             task = self._queue[0]
-            wanted = task.lead_in is None or task.attempt in self._splits
+            wanted = not task.part or task.attempt in self._splits
             if wanted and task.trial not in self._abandoned:
                 return task
             self._queue.popleft()
@@ -111,7 +119,7 @@ class Scheduler:
 
     def _fill(self) -> None:
         while self._crew.vacancies and (batch := self._next_batch()):
-            self._crew.submit(batch)
+            self._crew.submit(batch, 2.5 * self._batch_seconds)
             self._in_flight += 1
 
     def _next_batch(self) -> list[Task]:
@@ -124,7 +132,7 @@ class Scheduler:
             if solitary and batch:
                 break
             task.seconds = min(left, self._time_left(task))
-            task.keep = self.shelf.has_room or bool(task.stop[0] < task.goal[0])
+            task.keep = self.shelf.has_room
             batch.append(self._queue.popleft())
             pages.update(pages_of([task.reach]))
             if solitary:
@@ -137,12 +145,13 @@ class Scheduler:
     def _receive(self, batch: list[Task], harvest: Harvest) -> None:
         done = len(harvest.outcomes)
         self._queue.extendleft(reversed(batch[done:]))
-        self._delivery.tables.append(harvest.tables)
+        self._delivery.batches += harvest.tables.items()
         self.decompositions.update(dict(enumerate(harvest.decompositions)))
         self.waited += harvest.waited
         seconds = sum(outcome.seconds for outcome in harvest.outcomes)
         self.seconds += seconds
-        fitting = int(done * BATCH_SECONDS / max(seconds, 1e-9))
+        self._pace = seconds / sum(task.samples for task in batch[:done])
+        fitting = int(done * self._batch_seconds / max(seconds, 1e-9))
         self._batch_size = max(1, min(fitting, 4 * self._batch_size, _MOST_TASKS))
         for task, outcome in zip(batch, harvest.outcomes, strict=False):
             self._settle(task, outcome)
@@ -157,11 +166,12 @@ class Scheduler:
             self._isolate(task, f"failed: {outcome.error}")
         else:
             self._delivery.samples += task.samples
-            if task.lead_in is not None:
+            self._left -= task.samples
+            if task.part:
                 self._join(task, outcome)
             elif task.stop[0] < task.goal[0]:
-                length = int(task.samples * 2 * BATCH_SECONDS / max(outcome.seconds, 1e-9))
-                following = replace(task, start=task.stop, carry=outcome.carry, deaths=0)
+                length = int(task.samples * 2 * self._batch_seconds / max(outcome.seconds, 1e-9))
+                following = replace(task, start=task.stop, stop=task.goal, carry=outcome.carry, deaths=0)
                 self._queue.appendleft(
                     self._cut(following, min(max(length, _SHORTEST_PIECE), _LONGEST_PIECE))
                 )

@@ -1,9 +1,12 @@
-"""The running scores of one task, and the rows that they become."""
+"""Running scores, and the rows that they become."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from garbf.arrays import Floats, Integers
 from garbf.metrics import METRICS, Scorer
+from garbf_cluster.sweep.feed import Feed
 from garbf_cluster.sweep.rows import Rows
 from garbf_cluster.sweep.task import Scoring, Task
 
@@ -13,35 +16,41 @@ EXCERPT = 400
 
 
 class Tally:
-    def __init__(self, task: Task, scoring: Scoring) -> None:
-        self._scoring, self._horizon, self._sketch = scoring, task.model.horizon, task.sketch
-        self._lengths = task.lengths
-        self.attempts = task.attempt + np.arange(len(task.series))
-        self._reported = np.zeros_like(task.lengths)
-        self.seconds = 0.0
+    """Of one task, or of several that differ only in their models. Its streams are theirs, end to end."""
 
-        first, ends = scoring.first_target(self._horizon), task.lengths[:, None]
-        edges = {"scores": np.full((len(ends), 3), first)}
-        edges["scores"][:, 1], edges["scores"][:, 2:] = scoring.reach(task.lengths, self._horizon), ends
+    def __init__(self, tasks: Sequence[Task], scoring: Scoring) -> None:
+        like = tasks[0]
+        self._scoring, self._horizon, self._sketch = scoring, like.horizon, like.sketch
+        self._lengths = np.tile(like.lengths, len(tasks))
+        self._attempts = np.add.outer([task.attempt for task in tasks], np.arange(len(like.series))).ravel()
+        self._reported = np.zeros_like(self._lengths)
+        self._seconds = np.zeros(len(tasks))
+
+        first, ends = scoring.first_target(self._horizon), self._lengths[:, None]
+        edges = {"scores": np.hstack([np.full_like(ends, first), scoring.reach(ends, self._horizon), ends])}
         if scoring.window:
             edges["windows"] = np.minimum(np.arange(first, ends.max() + scoring.window, scoring.window), ends)
-        if task.sketch:
+        if self._sketch:
             edges["curves"] = first + (ends - first) * np.arange(CURVE_POINTS + 1) // CURVE_POINTS
-        self._scorers = {name: Scorer(at, self._horizon, scoring.season) for name, at in edges.items()}
+        season = min(scoring.season, int(ends.max()))  # a longer one would only take memory
+        self._scorers = {name: Scorer(at, self._horizon, season) for name, at in edges.items()}
 
-    def update(
-        self, streams: Integers, origins: Integers, values: Floats, made: tuple[Floats, ...], rows: Rows
-    ) -> None:
-        """Take the forecasts `made` at positions `origins`, followed by their bounds if there are any."""
-        half_widths = made[2] - made[0] if len(made) > 1 else None
+    def update(self, feed: Feed, made: Sequence[Floats], seconds: Sequence[float], rows: Rows) -> None:
+        """Take what each task made of `feed`, and the time that it took."""
+        self._seconds += seconds
+        streams, origins, values, together = feed.streams, feed.origins, feed.values, made[0]
+        if len(made) > 1:
+            firsts = np.arange(0, len(self._lengths), len(self._lengths) // len(made))
+            streams, together = np.add.outer(firsts, streams).ravel(), np.hstack(made)
+            origins, values = np.tile(origins, len(made)), np.tile(values, len(made))
+        half_widths = together[2] - together[0] if len(together) > 1 else None
         for scorer in self._scorers.values():
-            scorer.update(streams, values, made[0], half_widths)
+            scorer.update(streams, values, together[0], half_widths)
 
         def keep(table: str, chosen: slice | Integers) -> None:
-            columns = {"attempt": self.attempts[streams[chosen]], "index": origins[chosen] + self._horizon}
+            place = {"attempt": self._attempts[streams[chosen]], "index": origins[chosen] + self._horizon}
             rows.add(
-                table,
-                columns | {n: a[chosen] for n, a in zip(("forecast", "lower", "upper"), made, strict=False)},
+                table, place | dict(zip(("forecast", "lower", "upper"), together[:, chosen], strict=False))
             )
 
         if self._scoring.forecasts:
@@ -50,19 +59,19 @@ class Tally:
             left = self._lengths[streams] - (origins + self._horizon)
             keep("excerpts", np.flatnonzero((left > 0) & (left <= EXCERPT)))
 
-    def report(self, task: Task, rows: Rows) -> None:
+    def report(self, tasks: Sequence[Task], rows: Rows) -> None:
         """Add the scores so far."""
-        count, scorer = len(task.series), self._scorers["scores"]
-        spans = scorer.per_span()
+        like, scorer = tasks[0], self._scorers["scores"]
+        goal, spans = np.tile(like.goal, len(tasks)), scorer.per_span()
         rows.add(
             "scores",
             {
-                "setting": np.full(count, task.setting),
-                "series": task.series,
-                "attempt": self.attempts,
-                "sketched": np.full(count, task.sketch),
-                "steps": task.goal,
-                "seconds": task.goal * (self.seconds / task.goal.sum()),
+                "setting": np.repeat([task.setting for task in tasks], len(like.series)),
+                "series": np.tile(like.series, len(tasks)),
+                "attempt": self._attempts,
+                "sketched": np.full(len(goal), self._sketch),
+                "steps": goal,
+                "seconds": np.outer(self._seconds, like.goal / like.goal.sum()).ravel(),
             }
             | scorer.total()
             | {f"selection_{name}": spans[name][:, 0] for name in METRICS}
@@ -72,7 +81,7 @@ class Tally:
         for table in self._scorers.keys() - {"scores"}:
             scorer = self._scorers[table]
             starts, stops = scorer.edges[:, :-1], scorer.edges[:, 1:]
-            due = (stops > starts) & (stops <= task.goal[:, None]) & (stops > self._reported[:, None])
-            place = {"attempt": self.attempts[due.nonzero()[0]], "start": starts[due], "stop": stops[due]}
+            due = (stops > starts) & (stops <= goal[:, None]) & (stops > self._reported[:, None])
+            place = {"attempt": self._attempts[due.nonzero()[0]], "start": starts[due], "stop": stops[due]}
             rows.add(table, place | {name: scores[due] for name, scores in scorer.per_span().items()})
-        self._reported = task.goal
+        self._reported = goal

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+import garbf
 from garbf.arrays import Floats, Integers
 from garbf.model import Model
 from garbf_cluster.pool import Address
@@ -40,7 +41,11 @@ class Setup(NamedTuple):
 
     scoring: Scoring
     code: UserCode
-    pool: Address | None
+    inputs: int
+    """How many covariates the data has."""
+    examples: list[tuple[str, dict[str, Any]]]
+    """Each kind with one of its settings, to compile."""
+    pool: Address | None = None
     """None to decompose inline."""
 
 
@@ -57,7 +62,9 @@ class Task:
     trial: int
     limited: bool
     """Whether the time limit of a trial applies."""
-    model: Model
+    kind: str
+    params: dict[str, Any]
+    horizon: int
     select_lags: dict[str, Any] | None
     series: Integers
     offsets: Integers
@@ -73,10 +80,11 @@ class Task:
     """This piece runs from `start` to `stop`."""
     carry: bytes | None = None
     """The state at `start`."""
-    lead_in: int | None = None
-    """Set on a part of a split series, which starts afresh this much early and returns bare forecasts."""
+    part: bool = False
+    lead_in: int = 0
+    """A `part` of a split series starts afresh this much early, and returns bare forecasts."""
     keep: bool = True
-    """Whether to return the state if the series goes on."""
+    """Whether to return the state at the goal, for a later round."""
     seconds: float = math.inf
     """The time allowed."""
     attempt: int = field(default_factory=new_attempt)
@@ -87,13 +95,15 @@ class Task:
     @property
     def reach(self) -> tuple[int, int]:
         """The part of the flat data that this piece reads."""
-        return int(self.offsets[0] + self.start[0]) - (self.lead_in or 0), int(
-            self.offsets[-1] + self.stop[-1]
-        )
+        first = self.offsets.item(0) + self.start.item(0) - self.lead_in
+        return first, self.offsets.item(-1) + self.stop.item(-1)
 
     @property
     def samples(self) -> int:
-        return int((self.stop - self.start).sum())
+        return sum((self.stop - self.start).tolist())
+
+    def model(self, **chosen: Any) -> Model:
+        return garbf.create(self.kind, horizon=self.horizon, **self.params, **chosen)
 
     def alone(self, place: int) -> Self:
         """A fresh task for one of the series."""
@@ -129,3 +139,7 @@ class Harvest(NamedTuple):
     """By MPI rank."""
     waited: float = 0.0
     """Seconds spent waiting for the pool."""
+
+
+Returned = tuple[list[Task], Harvest | None]
+"""A batch and what came of it, which is nothing if its worker died."""

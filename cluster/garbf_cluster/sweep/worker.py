@@ -2,188 +2,150 @@
 
 import json
 import logging
-import math
 import pickle
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 import garbf
-from garbf.arrays import Floats, Integers
+from garbf.arrays import Integers
 from garbf.bank import Bank
 from garbf.errors import SetupError
 from garbf.model import Model
 from garbf_cluster import pool
+from garbf_cluster.sweep.desk import Desk
+from garbf_cluster.sweep.feed import Facts, Feed, forecast, forecast_and_describe
+from garbf_cluster.sweep.interrupts import Interrupted, alarm
 from garbf_cluster.sweep.pages import Pages, Samples
 from garbf_cluster.sweep.rows import Rows
 from garbf_cluster.sweep.tally import Tally
-from garbf_cluster.sweep.task import Harvest, Outcome, Setup, Task
+from garbf_cluster.sweep.task import Harvest, Outcome, Scoring, Setup, Task
 
-TURN_SECONDS = 0.5
-"""A batch is sized by guesswork, so a worker hands back what it has not begun after this long."""
 _FACTS_IN_A_SKETCH, _CLOSEST_FACTS = 100, 50
-_INTERLEAVE = 4
+_LARGEST_SHELVED = 64 << 20  # bytes of state, beyond which a survivor of halving replays its samples
 
 
 class Worker:
-    def start(self, setup: Setup, remote: bool = False) -> None:
+    def start(self, setup: Setup, turn: int = 0) -> None:
+        """Workers with different `turn`s compile the kinds in different orders, and so share the work."""
         self._setup = setup
         self._client = pool.Client(setup.pool) if setup.pool else None
-        if remote:
-            setup.code.install()
-            logging.getLogger("garbf").addHandler(logging.StreamHandler())
-            logging.getLogger("garbf").setLevel(logging.INFO)
+        for kind, params in setup.examples[:: -1 if turn % 2 else 1]:
+            with suppress(Exception):  # its trials will say why
+                _compile(Bank(garbf.create(kind, **params), 0, setup.inputs))
+
+    def start_as_actor(self, setup: Setup, turn: int, log_level: int) -> None:
+        setup.code.install()
+        notices = logging.getLogger("garbf")
+        notices.addHandler(logging.StreamHandler())  # Ray passes it on to the driver
+        notices.setLevel(log_level)
+        self.start(setup, turn)
 
     def close(self) -> None:
         if self._client:
             self._client.close()
 
-    def run(self, batch: list[Task], numbers: list[int], *pages: Samples) -> Harvest:
-        """`pages` are separate arguments, because those are what Ray fetches before a call."""
-        data, rows = Pages(dict(zip(numbers, pages, strict=True))), Rows()
+    def run(self, batch: list[Task], seconds: float, numbers: list[int], *pages: Samples) -> Harvest:
+        """A batch is sized by guesswork, so tasks that are not begun within `seconds` are handed back.
+
+        `pages` are separate arguments, because those are what Ray fetches before a call.
+        """
+        desk = Desk(Pages(dict(zip(numbers, pages, strict=True))), self._setup.scoring)
         outcomes: list[Outcome] = []
-        end_of_turn = time.perf_counter() + TURN_SECONDS
+        end_of_turn = time.perf_counter() + seconds
         for task in batch:
-            outcomes.append(self._attempt(task, data, rows))
+            outcomes.append(self._attempt(task, desk))
             if time.perf_counter() > end_of_turn:
                 break
-        return Harvest(outcomes, rows.to_arrow(), *(self._client.take_usage() if self._client else ()))
+        return Harvest(
+            outcomes, desk.clear().to_arrow(), *(self._client.take_usage() if self._client else ())
+        )
 
-    def _attempt(self, task: Task, data: Pages, rows: Rows) -> Outcome:
+    def _attempt(self, task: Task, desk: Desk) -> Outcome:
         began = time.perf_counter()
         try:
-            return self._run(task, data, rows) if task.lead_in is None else self._run_part(task, data)
-        except _OutOfTimeError:
-            self.close()  # the pool's client may have been in the middle of a message
-            self.start(self._setup)
+            return self._run(task, desk)
+        except Interrupted:
+            if self._client and self._setup.pool:  # it may have been in the middle of a message
+                self._client.close()
+                self._client = pool.Client(self._setup.pool)
             return Outcome(task.seconds, late=True)
         except SetupError:
             raise
         except (Exception, SystemExit) as error:  # a user's class may raise anything
             return Outcome(time.perf_counter() - began, error=f"{type(error).__name__}: {error}"[:300])
 
-    def _run(self, task: Task, data: Pages, rows: Rows) -> Outcome:
-        streams, origins = _feeding_order(
-            task, interleave=self._client is not None and decomposes(task.model)
-        )
-        values, inputs = data.read(*task.reach)
-        if len(task.series) > 1:
-            places = task.offsets[streams] + origins - task.reach[0]
-            values, inputs = values[places], inputs[places]
-
-        every = np.arange(len(task.series))
-        tally, model, state = pickle.loads(task.carry) if task.carry else self._begin(task, values, rows)
-        bank = self._bank(model, len(every), inputs.shape[1])
+    def _run(self, task: Task, desk: Desk) -> Outcome:
+        scoring, feed, every = self._setup.scoring, desk.feed(task), np.arange(len(task.series))
+        tally, model, state = pickle.loads(task.carry) if task.carry else (None, None, None)
+        model = model or self._model(task, feed, desk.rows)
+        bank = _compile(Bank(model, len(every), self._setup.inputs, self._client))
         if state:
             bank.restore(every, state)
 
-        began, parts, facts, fed = time.perf_counter(), [], [], 0
-        marks = self._marks(task, streams, origins)
-        with _alarm(task.seconds):
-            for stop in [*(marks + 1).tolist(), len(values)]:
-                parts.append(self._feed(bank, streams[fed:stop], values[fed:stop], inputs[fed:stop]))
-                if len(facts) < len(marks):
-                    facts.append(json.dumps(bank.describe(int(streams[stop - 1]))))
-                fed = stop
-        seconds = time.perf_counter() - began
+        with alarm(task.seconds):
+            began = time.perf_counter()
+            if (spacing := _facts_every(task, model, scoring)) is None:
+                made = forecast(bank, feed, scoring.coverage)
+            else:
+                made, facts = forecast_and_describe(bank, feed, scoring.coverage, spacing, task.lengths)
+                _add_facts(desk.rows, task, facts)
+            seconds = time.perf_counter() - began
 
-        goes_on = task.keep and (task.stop < task.lengths).any()
-        state = bank.export(every) if goes_on else None
-        made = parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
-        tally.seconds += seconds
-        tally.update(streams, origins, values, made, rows)
-        if facts:
-            _add_facts(rows, tally.attempts[streams[marks]], origins[marks], facts)
-        if task.stop[0] == task.goal[0]:
-            tally.report(task, rows)
-        return Outcome(seconds, _pack((tally, model, state)) if goes_on else None)
+        if task.part:
+            return Outcome(seconds, forecasts=made[:, task.lead_in :])
+        if desk.put_off(task, made, seconds):
+            return Outcome(seconds)
+        at_goal = task.stop[0] == task.goal[0]
+        shelved = task.keep and (task.goal < task.lengths).any() and bank.nbytes <= _LARGEST_SHELVED
+        state = bank.export(every) if shelved or not at_goal else None
+        tally = tally or Tally([task], scoring)
+        tally.update(feed, [made], [seconds], desk.rows)
+        if at_goal:
+            tally.report([task], desk.rows)
+        return Outcome(seconds, _pack((tally, model, state)) if state else None)
 
-    def _run_part(self, task: Task, data: Pages) -> Outcome:
-        values, _ = data.read(*task.reach)
-        bank = self._bank(task.model, 1, 0)
-        began = time.perf_counter()
-        with _alarm(task.seconds):
-            forecasts = bank.advance(np.zeros(len(values), np.int64), values)
-        return Outcome(time.perf_counter() - began, forecasts=forecasts[task.lead_in :])
-
-    def _begin(self, task: Task, values: Floats, rows: Rows) -> tuple[Tally, Model, None]:
-        tally, model = Tally(task, self._setup.scoring), task.model
-        if task.select_lags is not None:
-            # The first scored forecast is made at this sample, and may depend on no later one.
-            last = self._setup.scoring.first_target(model.horizon) - model.horizon
-            lags = garbf.select_lags(values[: last + 1], horizon=model.horizon, **task.select_lags)
-            model = garbf.create(model.kind, **model.params | {"lags": list(lags)})
-            _add_facts(rows, tally.attempts, np.array([last]), [json.dumps({"lags": list(lags)})])
-        return tally, model, None
-
-    def _bank(self, model: Model, streams: int, inputs: int) -> Bank:
-        bank = Bank(model, streams, inputs, self._client)
-        bank._kernel  # noqa: B018  # compiling is no part of a trial's time
-        return bank
-
-    def _feed(self, bank: Bank, streams: Integers, values: Floats, inputs: Floats) -> tuple[Floats, ...]:
-        if coverage := self._setup.scoring.coverage:
-            return bank.observe(streams, values, inputs, coverage)[:3]
-        return (bank.advance(streams, values, inputs),)
-
-    def _marks(self, task: Task, streams: Integers, origins: Integers) -> Integers:
-        """The samples after which a stream's facts are recorded."""
-        asked = self._setup.scoring.facts_every
-        if not asked and not (task.sketch and task.model.has_facts):
-            return origins[:0]
-        lengths = task.lengths[streams]
-        every = asked or np.maximum(-(-lengths // _FACTS_IN_A_SKETCH), _CLOSEST_FACTS)
-        return np.flatnonzero(((origins + 1) % every == 0) | (origins + 1 == lengths))
+    def _model(self, task: Task, feed: Feed, rows: Rows) -> Model:
+        if task.select_lags is None:
+            return task.model()
+        # The first scored forecast is made at this sample, and may depend on no later one.
+        last = self._setup.scoring.first_target(task.horizon) - task.horizon
+        lags = _select_lags(feed.values[: last + 1].tobytes(), task.horizon, **task.select_lags)
+        _add_facts(rows, task, Facts(np.array([0]), np.array([last]), [json.dumps({"lags": lags})]))
+        return task.model(lags=lags)
 
 
-def decomposes(model: Model) -> bool:
-    return type(model).attend is not Model.attend
+def _compile(bank: Bank) -> Bank:
+    bank._kernel  # noqa: B018  # compiling is no part of a trial's time
+    return bank
 
 
-def _feeding_order(task: Task, interleave: bool) -> tuple[Integers, Integers]:
-    """The stream and position of each sample. Interleaved streams go on while one waits for the pool."""
-    counts = task.stop - task.start
-    streams = np.arange(len(counts)).repeat(counts)
-    origins = np.arange(len(streams)) - (counts.cumsum() - task.stop).repeat(counts)
-    order = np.argsort(origins // _INTERLEAVE, kind="stable") if interleave else slice(None)
-    return streams[order], origins[order]
+@lru_cache(256)  # every trial of a grid asks the same
+def _select_lags(values: bytes, horizon: int, **options: Any) -> tuple[int, ...]:
+    return garbf.select_lags(np.frombuffer(values), horizon=horizon, **options)
 
 
-def _add_facts(rows: Rows, attempts: Integers, positions: Integers, facts: list[str]) -> None:
-    rows.add("facts", {"attempt": attempts, "index": positions, "facts": np.array(facts, object)})
+def _facts_every(task: Task, model: Model, scoring: Scoring) -> Integers | None:
+    if scoring.facts_every:
+        return np.full(len(task.series), scoring.facts_every)
+    if task.sketch and model.has_facts:
+        return np.maximum(-(-task.lengths // _FACTS_IN_A_SKETCH), _CLOSEST_FACTS)
+    return None
+
+
+def _add_facts(rows: Rows, task: Task, facts: Facts) -> None:
+    if facts.texts:
+        place = {"attempt": task.attempt + facts.streams, "index": facts.positions}
+        rows.add("facts", place | {"facts": np.array(facts.texts, object)})
 
 
 def _pack(carry: object) -> bytes:
     try:
         return pickle.dumps(carry)
     except (pickle.PicklingError, AttributeError):  # a user's object that holds a lambda, say
-        from ray import cloudpickle
+        from ray.cloudpickle import dumps
 
-        return cloudpickle.dumps(carry)
-
-
-class _OutOfTimeError(BaseException):
-    """Not an `Exception`, which a user's class might catch."""
-
-
-@contextmanager
-def _alarm(seconds: float) -> Iterator[None]:
-    """Interrupt the block after `seconds`. Off the main thread, limits are checked only between tasks."""
-    if seconds == math.inf or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def ring(*_: object) -> None:
-        raise _OutOfTimeError
-
-    previous = signal.signal(signal.SIGALRM, ring)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, max(seconds, 1e-3))
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
+        return bytes(dumps(carry))  # type: ignore[no-untyped-call]

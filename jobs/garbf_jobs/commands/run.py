@@ -36,9 +36,13 @@ def run(
         display.show_plan(plan)
         return
     out = out or Path("runs", job.stem)
-    with display.show_progress() as progress:
-        results = execute(plan, out, progress)
+    try:
+        with display.show_progress() as progress:
+            results = execute(plan, out, progress)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Finished results are kept, and the same command goes on from there.", err=True)
+        raise
     display.show_results(results)
-    print(f"Results are in {out}")
+    print(f"Results are in {out}, and the report is {out / 'report.html'}")
     if results.summary["winner"] is None or results.summary["statuses"].keys() - {"ok", STOPPED}:
         raise typer.Exit(Exit.PARTIAL)

@@ -29,7 +29,6 @@ class Journal:
             "CREATE TABLE IF NOT EXISTS batches (id INTEGER PRIMARY KEY, name TEXT, arrow BLOB);"
             f"PRAGMA user_version={FORMAT}"
         )
-        (self._earlier,) = self._file.execute("SELECT coalesce(max(id), 0) FROM batches").fetchone()
 
     def append(self, batches: list[tuple[str, pa.RecordBatch]]) -> None:
         """Commit all of these, each under the name of its table, or none."""
@@ -37,11 +36,17 @@ class Journal:
             rows = [(name, _encode(batch)) for name, batch in batches if len(batch)]
             self._file.executemany("INSERT INTO batches (name, arrow) VALUES (?, ?)", rows)
 
-    def read(self, name: str, earlier: bool = False) -> Iterator[pa.RecordBatch]:
-        """The batches of one table, oldest first. With `earlier`, only those from before this run."""
-        query = "SELECT arrow FROM batches WHERE name = ? AND id <= ? ORDER BY id"
-        for (content,) in self._file.execute(query, (name, self._earlier if earlier else 2**62)):
-            yield from pa.ipc.open_stream(content)
+    def read(self, name: str) -> Iterator[pa.RecordBatch]:
+        """The batches of one table, oldest first."""
+        return map(self.batch, self.numbers(name))
+
+    def numbers(self, name: str) -> list[int]:
+        query = "SELECT id FROM batches WHERE name = ? ORDER BY id"
+        return [number for (number,) in self._file.execute(query, (name,))]
+
+    def batch(self, number: int) -> pa.RecordBatch:
+        (content,) = self._file.execute("SELECT arrow FROM batches WHERE id = ?", (number,)).fetchone()
+        return pa.ipc.open_stream(content).read_next_batch()
 
     def absorb(self, path: Path) -> None:
         """Add the batches of another journal that this one lacks."""

@@ -47,7 +47,7 @@ def summarise(
             "samples": int(plan.lengths.sum()),
             "covariates": plan.data.covariates,
             "notes": plan.data.notes,
-            "fingerprint": hashlib.sha256(evaluator.fingerprints.tobytes()).hexdigest(),
+            "fingerprint": hashlib.sha256(evaluator.archive.fingerprints.tobytes()).hexdigest(),
         },
         "cost": {
             "wall_seconds": seconds,

@@ -95,7 +95,7 @@ class _Details:
 
     def __init__(self, board: Board, attempts: Integers) -> None:
         self._plan, self._shape = board.plan, board.shape
-        self._attempts = Index(attempts.ravel())
+        self._attempts, self._steps = Index(attempts.ravel()), board["steps"]
         self._numbers = np.array([trial.number for trial in board.plan.trials])
 
     def parts(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -116,6 +116,14 @@ class _Details:
         plan = self._plan
         slot, horizon, series = np.unravel_index(table["place"].to_numpy(), self._shape)
         order = np.lexsort((horizon, series, self._numbers[slot]))
+        # Halving may have stopped a trial that an earlier run, of other trials, took further.
+        ahead = np.array(plan.horizons)[horizon] * ("forecast" in table.column_names)
+        last = (
+            table["index"].to_numpy() - ahead
+            if "index" in table.column_names
+            else table["stop"].to_numpy() - 1
+        )
+        order = order[(last < self._steps[slot, horizon, series])[order]]
         table, series = table.drop_columns("place").take(order), series[order]
         columns = {
             "trial": self._numbers[slot[order]],

@@ -1,11 +1,13 @@
 """What `garbf run` prints. Users' text is never taken for markup or for a terminal's codes."""
 
+import logging
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
+from unittest.mock import patch
 
 from rich import box, progress
 from rich.console import Console
@@ -29,7 +31,10 @@ def show_progress() -> Iterator[Progress]:
         return
     with progress.Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         task = bar.add_task("starting")
-        yield lambda stage, done, due: bar.update(task, description=stage, completed=done, total=due)
+        # Notices must go through the bar's stand-in for the terminal, which prints them above it.
+        notices = [logging.StreamHandler()]
+        with patch.object(logging.getLogger("garbf"), "handlers", notices):
+            yield lambda stage, done, due: bar.update(task, description=stage, completed=done, total=due)
 
 
 class _Lines:
@@ -37,7 +42,7 @@ class _Lines:
         self._stage, self._next = "", 0.0
 
     def __call__(self, stage: str, done: int, due: int) -> None:
-        if stage != self._stage or time.monotonic() >= self._next:
+        if stage != self._stage or (done and time.monotonic() >= self._next):
             print(f"{stage}: {done / due:.0%}", file=sys.stderr)
             self._stage, self._next = stage, time.monotonic() + _SECONDS_A_LINE
 
@@ -48,8 +53,7 @@ def show_plan(plan: Plan) -> None:
     if later := plan.capacity - len(plan.trials):
         print(f"and up to {later:,} that TPE will choose")
     print(f"{len(plan.data):,} series, {plan.lengths.sum():,} samples, horizons {plan.horizons}")
-    cluster = plan.job.cluster
-    workers = 1 if cluster.backend == "local" else cluster.workers or usable_cores()
+    workers = plan.workers or usable_cores()
     estimate = timedelta(seconds=round(estimate_seconds(plan) / workers) or 1)
     bound = "at most about" if plan.job.halving else "about"
     print(f"Estimated time from scratch on {workers} worker{'s' * (workers > 1)}: {bound} {estimate}")
@@ -63,8 +67,10 @@ def show_results(results: Results) -> None:
     scores = ["selection", "holdout", "overall"] if holdout else ["overall"]
     scores += ["coverage"] * bool(coverage)
 
-    title = f"{summary['name']}: mean {summary['metric']} over {summary['data']['series']:,} series"
-    table = Table(title=_printable(title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    print(
+        _printable(f"{summary['name']}: mean {summary['metric']} over {summary['data']['series']:,} series")
+    )
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in ("rank", "trial", "model", *scores, "skill (95%)", "us/step"):
         table.add_column(
             heading, justify="left" if heading == "model" else "right", no_wrap=heading != "model"
@@ -75,9 +81,8 @@ def show_results(results: Results) -> None:
         table.add_row(
             *names, *(_number(row[name]) for name in scores), _skill(row), _number(row["us_per_step"], 3)
         )
-    Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200).print(
-        table
-    )
+    width = None if sys.stdout.isatty() else 200
+    Console(markup=False, highlight=False, emoji=False, width=width).print(table)
 
     if len(ranking) > len(rows):
         print(f"{len(ranking) - len(rows):,} more trials are in ranking.parquet.")
@@ -92,7 +97,7 @@ def show_results(results: Results) -> None:
 
 
 def _number(value: float | None, digits: int = 4) -> str:
-    return "-" if value is None else f"{value:.{digits}g}"
+    return "-" if value is None else f"{value:#.{digits}g}".removesuffix(".")
 
 
 def _skill(row: dict[str, Any]) -> str:

@@ -25,6 +25,13 @@ class Plan(Trials):
         self.lengths: Integers = np.minimum(self.data.lengths, job.evaluate.end or self.data.lengths)
         self._check_size()
 
+    @property
+    def workers(self) -> int | None:
+        """None for one a core. Threads would gain a user's class nothing, and cannot be timed out."""
+        cluster, limits = self.job.cluster, self.job.limits
+        unfit = self.code.digests or limits.trial_seconds or limits.job_seconds
+        return 1 if cluster.backend == "local" and unfit else cluster.workers
+
     def fingerprints(self) -> Integers:
         """A digest of each series' samples. A copy of another series differs from it by its turn."""
         seen: Counter[bytes] = Counter()

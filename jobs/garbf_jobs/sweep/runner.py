@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from garbf_jobs.report import write_report
 from garbf_jobs.results import tables
 from garbf_jobs.results.folder import claim, publishing
 from garbf_jobs.results.summary import summarise, winner_job
@@ -22,7 +23,7 @@ class Results(NamedTuple):
     summary: dict[str, Any]
 
 
-def execute(plan: Plan, out: Path, progress: Progress = lambda *_: None) -> Results:
+def execute(plan: Plan, out: Path, progress: Progress = lambda *_: None, report: bool = True) -> Results:
     job, began = plan.job, time.monotonic()
     adaptive = [(spec, spec.search) for spec in job.models if spec.search and spec.adaptive]
     if adaptive:
@@ -46,4 +47,6 @@ def execute(plan: Plan, out: Path, progress: Progress = lambda *_: None) -> Resu
             summary = summarise(draft, evaluator, ranking, shown, metrics, time.monotonic() - began)
             if ranking.winner:
                 (draft / "winner.toml").write_text(winner_job(job, ranking.winner), "utf-8")
+            if report:
+                write_report(draft)
     return Results(metrics, ranks, summary)

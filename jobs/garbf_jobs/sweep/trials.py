@@ -27,6 +27,7 @@ class Trial:
     params: str
     """Every parameter but the horizon, as JSON."""
     has_facts: bool
+    decomposes: bool
     stopped: bool = False
     """By halving."""
 
@@ -45,6 +46,7 @@ class Trials:
     def __init__(self, job: Job) -> None:
         self.job, self.horizons = job, job.evaluate.horizons
         self.scoring = Scoring(**job.evaluate.model_dump(include=set(Scoring.__annotations__)))
+        self._conditions = f"{garbf.NUMERICS} {self.scoring}"
         self.code = job.user_code()
         self.trials: list[Trial] = []
         self._known: dict[tuple[str, str], Trial] = {}
@@ -61,15 +63,16 @@ class Trials:
 
     def add(self, spec: ModelSpec, given: Params, number: int | None = None) -> Trial:
         """The trial with these parameters, which is new unless an earlier one comes to the same."""
-        models = [garbf.create(spec.kind, horizon=horizon, **given) for horizon in self.horizons]
-        params = models[0].params
+        model, *_ = [garbf.create(spec.kind, horizon=horizon, **given) for horizon in self.horizons]
+        params = model.params
         del params["horizon"]
         if spec.select_lags is not None:
             params |= {"lags": None, "select_lags": spec.select_lags}
         text = json.dumps(params)
         trial = self._known.get((spec.kind, text))
         if trial is None:
-            trial = Trial(len(self.trials), number or -1, spec, given, text, models[0].has_facts)
+            decomposes = type(model).attend is not Model.attend
+            trial = Trial(len(self.trials), number or -1, spec, given, text, model.has_facts, decomposes)
             self._known[spec.kind, text] = trial
             self.trials.append(trial)
         if number is None and trial.number < 0:
@@ -79,7 +82,7 @@ class Trials:
     def identities(self, trial: Trial) -> list[int]:
         """For each horizon, a digest of all that a result depends on but the series."""
         kind = trial.spec.kind
-        stem = f"{garbf.NUMERICS} {self.scoring} {kind} {self.code.digests.get(kind)} {trial.params}"
+        stem = f"{self._conditions} {kind} {self.code.digests.get(kind)} {trial.params}"
         return [digest(f"{stem} {horizon}".encode()) for horizon in self.horizons]
 
     def _list(self, spec: ModelSpec) -> None:
