@@ -102,7 +102,7 @@ class Run:
         """The column on which trials are compared with the baseline."""
         with self._open("ranking", ["model", "status"]) as file:
             names = [name for name in Trial._fields if name != "coverage" or self.settings.coverage]
-            self.ranking = file.read(names).select(names).unify_dictionaries()
+            self.ranking = file.read(names, use_threads=False).select(names).unify_dictionaries()
         self.numbers = self.column("trial")
         self.listed = int((self.numbers >= 0).sum())
         """The number of the job's own trials."""
@@ -162,26 +162,28 @@ class Run:
             parts = [file.schema_arrow.empty_table().select(columns)]
             for group in range(file.num_row_groups):
                 if _may_hold(file.metadata.row_group(group), among["trial"]):
-                    keys = file.read_row_group(group, list(among))
+                    keys = file.read_row_group(group, list(among), use_threads=False)
                     wanted = np.logical_and.reduce(
                         [pc.is_in(keys[key], pa.array(values)).to_numpy() for key, values in among.items()]
                     )
                     if wanted.any():
-                        parts.append(file.read_row_group(group, columns).select(columns).filter(wanted))
+                        rows = file.read_row_group(group, columns, use_threads=False)
+                        parts.append(rows.select(columns).filter(wanted))
             return pa.concat_tables(parts)
 
     def scan(self, table: str, columns: list[str]) -> Iterator[pa.RecordBatch]:
         """Every result, a part at a time, with the series and status as dictionaries."""
         with self._open(table, ["series", "status"]) as file:
             for group in range(file.num_row_groups):
-                yield from file.read_row_group(group, columns).to_batches()
+                yield from file.read_row_group(group, columns, use_threads=False).to_batches()
 
     @contextmanager
     def _open(self, table: str, dictionaries: list[str] | None = None) -> Iterator[pq.ParquetFile]:
+        """Reads are small, and on a busy machine threads cost more than they save."""
         path = self.folder / f"{table}.parquet"
         try:
             with path.open("rb") as source:
-                yield pq.ParquetFile(source, read_dictionary=dictionaries)
+                yield pq.ParquetFile(source, read_dictionary=dictionaries, pre_buffer=False)
         except FileNotFoundError:
             raise InputError(f"{path} is missing. {_REDO}") from None
         except (pa.ArrowInvalid, KeyError, OSError) as error:
