@@ -61,6 +61,12 @@ def test_null_and_nan_are_gaps(service):
     assert answer["forecast"] == create(SMALL).run([1, np.nan, np.nan, 2]).tolist()
 
 
+def test_the_missing_codes_of_the_job_are_gaps_as_in_its_backtest(tmp_path):
+    with serving(tmp_path, data={"missing": [-999]}) as service:
+        forecasts = service.client.observe("a", [1, -999, 2])["forecast"].to_pylist()
+    assert forecasts == create(SMALL).run([1, np.nan, 2]).tolist()
+
+
 def test_an_outlier_is_surprising_and_heads_the_live_page(tmp_path):
     values = signals(5, 200)
     values[3, -1] += 50

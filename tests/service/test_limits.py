@@ -1,6 +1,6 @@
+import json
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ from garbf_jobs.job import load_job
 from garbf_jobs.service.batch import to_arrow
 from garbf_jobs.service.client import Client
 from garbf_jobs.service.server import serve
+from processes import eventually
 from serving import SMALL, serving
 
 LIMITS = {"max_body_bytes": 10_000, "max_batch": 20, "max_id_bytes": 8, "max_streams": 4, "max_gap": 100}
@@ -86,6 +87,16 @@ def test_endless_headers_are_cut_off(service):
         assert connection.recv(12) == b"HTTP/1.1 400"
 
 
+def test_unread_answers_shed_load_until_their_client_goes(tmp_path):
+    body = json.dumps({"series": "x" * 250, "value": [1] * 120_000}).encode()
+    with serving(tmp_path, serve={"max_body_bytes": 10**6}) as service:
+        with socket.create_connection(("127.0.0.1", service.port)) as connection:
+            connection.sendall(b"POST /observe HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+            assert connection.recv(12) == b"HTTP/1.1 200"
+            assert service.post(series="a", value=1).status_code == 503
+        eventually(lambda: service.post(series="a", value=1).is_success)
+
+
 @pytest.mark.parametrize("steps", ["-1", "x", "10001"])
 def test_steps_are_bounded(service, steps):
     assert service.http.get("/stream", params={"series": "a", "steps": steps}).status_code == 400
@@ -118,8 +129,7 @@ def test_a_stalled_worker_sheds_load_while_the_other_serves(tmp_path, monkeypatc
             Shard, "observe", lambda self, rows: (len(rows) < 99 or go.wait(60)) and observe(self, rows)
         )
         stalled = thread.submit(service.client.observe, "a", range(100))
-        while not service.engine.lanes[0].backlog:
-            time.sleep(0.01)
+        eventually(lambda: service.engine.lanes[0].backlog >= 600)
         assert service.post(series="a", value=1).status_code == 429
         assert service.post(series="b", value=1).status_code == 200
         go.set()

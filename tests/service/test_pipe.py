@@ -9,6 +9,7 @@ import pyarrow.csv
 import pytest
 
 from garbf.errors import InputError
+from garbf_jobs.data import DataSpec
 from garbf_jobs.job import load_job
 from garbf_jobs.service import pipe
 from garbf_jobs.service.pipe.roles import Hints
@@ -22,10 +23,12 @@ class Trickle(io.BytesIO):
         return self.read(3)
 
 
-def through(text, model=None, source=io.BytesIO, tables=None, **hints):
+def through(text, model=None, source=io.BytesIO, tables=None, columns=(), id=None, **data):
     sink = io.BytesIO()
     job = load_job({"models": [model or {"kind": "last"}]} | (tables or {}))
-    faults = pipe.stream(job, source(text.encode()), sink, Hints(**hints))
+    faults = pipe.stream(
+        job, source(text.encode()), sink, Hints(columns, id, DataSpec(**data.get("job", data)))
+    )
     if text.startswith("{"):
         return pa.Table.from_pylist(list(map(json.loads, sink.getvalue().splitlines()))), faults
     options = pyarrow.csv.ConvertOptions(column_types={"series": pa.string()})
@@ -63,6 +66,12 @@ def test_interleaved_streams_get_the_forecasts_of_run(row):
         ("Export\n\ndate\tx\ty\n2024-01-01\t1\t2\n", {}, [("x", 1), ("y", 2)]),
         ("site;x;y\na;1,5;2\n", {"decimal": ","}, [("a/x", 1.5), ("a/y", 2)]),
         ("# note\n 1   2.5\n# more\n10  3\n", {"columns": ["2"]}, [("column 2", 2.5), ("column 2", 3)]),
+        (
+            "x,y\n1,ERR\n2,-999\n3,4\n",
+            {"job": {"columns": ["y"], "missing": ["ERR", -999]}},
+            [("y", None), ("y", None), ("y", 4)],
+        ),
+        ("series,value\na,1\n", {"job": {"columns": ["load"], "id": ["site"]}}, [("a", 1)]),
         ('{"series": 7, "value": 1}\n\n{"value": NaN, "series": 8}\n', {}, [("7", 1), ("8", None)]),
     ],
 )
@@ -93,6 +102,12 @@ def test_a_bad_line_is_named_and_costs_no_other(caplog):
     assert "line 4 is skipped" in caplog.text
     table, faults = through('{"value": 1}\nnull\n{"value": \n{"x": ' + "[" * 100_000 + '\n{"value": 2}')
     assert (table["value"].to_pylist(), faults) == ([1, 2], 3)
+
+
+def test_cells_past_the_last_warning_still_become_gaps(caplog):
+    table, faults = through("value\n" + "1\nERR\n$2\nNA\n" * 50)
+    assert (table["value"].to_pylist(), faults) == ([1, None, 2, None] * 50, 50)
+    assert caplog.text.count("has a gap") == 20
 
 
 def test_seq_works_as_in_the_service():

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import garbf
+from garbf.arrays import Floats, Integers
 from garbf.decomposition import Decomposer
 
 Call = tuple[Any, ...]
@@ -21,6 +22,11 @@ def row_type(inputs: int) -> np.dtype[np.void]:
     return np.dtype(
         [("slot", "<i4"), ("steps", "<i4"), ("seq", "<i8"), ("value", "<f8"), ("inputs", "<f8", (inputs,))]
     )
+
+
+def grouping(keys: NDArray[np.int32]) -> Integers:
+    """The stable order that brings equal keys together. NumPy sorts 16-bit keys in linear time."""
+    return np.argsort(keys.astype(np.uint16) if keys.max(initial=0) < 2**16 else keys, kind="stable")
 
 
 class Layout(NamedTuple):
@@ -53,13 +59,15 @@ class Shard:
     def observe(self, packed: bytes) -> bytes:
         """Learn rows and give `ANSWERS` for each. Both are bytes, which Ray passes fastest."""
         rows = np.frombuffer(packed, self._rows)
+        order = grouping(rows["slot"])  # stream by stream, so that each state is fetched from memory once
+        rows = rows.take(order)
         streams = rows["slot"].astype(np.int64) // self._layout.shards
-        if (rows["steps"] == 1).all():
-            answers = self._learn(streams, rows["value"], rows["inputs"])
-        else:
-            answers = self._learn_unevenly(streams, rows)
-        self._latest[streams] = answers  # of repeated indices, NumPy keeps the last
-        return answers.tobytes()
+        answers = (self._learn if (rows["steps"] == 1).all() else self._learn_unevenly)(streams, rows)
+        last = np.flatnonzero(np.append(streams[1:] != streams[:-1], len(streams) > 0))
+        self._latest[streams[last]] = answers[last]
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return answers.take(places, axis=0).tobytes()
 
     def replay(self, packed: bytes) -> None:
         self.observe(packed)
@@ -82,7 +90,7 @@ class Shard:
     def reset(self, slot: int) -> None:
         self._bank.reset(np.array([slot // self._layout.shards]))
 
-    def export(self, slots: NDArray[np.int64]) -> NDArray[np.void]:
+    def export(self, slots: Integers) -> NDArray[np.void]:
         """The whole state of each stream as one record, so that any shard can take any of them."""
         streams = slots // self._layout.shards
         arrays = self._bank.export(streams) | {"latest_answer": self._latest[streams]}
@@ -93,31 +101,27 @@ class Shard:
             states[name] = array
         return states
 
-    def restore(self, slots: NDArray[np.int64], states: NDArray[np.void]) -> None:
+    def restore(self, slots: Integers, states: NDArray[np.void]) -> None:
         streams = slots // self._layout.shards
         arrays = {name: states[name] for name in states.dtype.names or ()}
         self._latest[streams] = arrays.pop("latest_answer")
         self._bank.restore(streams, arrays)
 
-    def _learn(
-        self, streams: NDArray[np.int64], values: NDArray[np.float64], inputs: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
-        covariates = inputs if self._layout.inputs else None
-        return np.stack(self._bank.observe(streams, values, covariates, self._layout.coverage), axis=1)
+    def _learn(self, streams: Integers, rows: NDArray[np.void]) -> Floats:
+        answers = self._bank.observe(streams, rows["value"], rows["inputs"], self._layout.coverage)
+        return np.stack(answers, axis=1)
 
-    def _learn_unevenly(self, streams: NDArray[np.int64], rows: NDArray[np.void]) -> NDArray[np.float64]:
+    def _learn_unevenly(self, streams: Integers, rows: NDArray[np.void]) -> Floats:
         """Put gaps in for skipped samples, and answer unlearnt rows with their stream's forecast so far."""
         steps = rows["steps"].clip(0)
         learnt = steps > 0
         places = np.cumsum(steps)[learnt] - 1
-        values = np.full(steps.sum(), np.nan)
-        inputs = np.full((len(values), self._layout.inputs), np.nan)
-        values[places], inputs[places] = rows["value"][learnt], rows["inputs"][learnt]
+        filled = np.empty(steps.sum(), self._rows)
+        filled["value"] = filled["inputs"] = np.nan
+        filled[places] = rows[learnt]
         answers = self._latest[streams]
-        answers[learnt] = self._learn(streams.repeat(steps), values, inputs)[places]
-
-        order = np.argsort(streams, kind="stable")
-        known = learnt[order] | (np.diff(streams[order], prepend=-1) != 0)
-        answers[order] = answers[order[np.maximum.accumulate(known * np.arange(len(order)))]]
+        answers[learnt] = self._learn(streams.repeat(steps), filled)[places]
+        known = learnt | (np.diff(streams, prepend=-1) != 0)
+        answers = answers[np.maximum.accumulate(known * np.arange(len(rows)))]
         answers[~learnt, ANSWERS.index("surprise")] = np.nan
         return answers

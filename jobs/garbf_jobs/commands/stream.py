@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from garbf.errors import InputError
+from garbf_jobs import data_flags
 from garbf_jobs.exits import Exit
 
 app = typer.Typer()
@@ -18,12 +19,13 @@ def stream(
     model: Annotated[
         str | None, typer.Option(help="A kind of model, in place of a job. Default: auto.")
     ] = None,
-    column: Annotated[
-        list[str] | None, typer.Option(help="A column to predict, by name or position.")
+    columns: Annotated[
+        list[str] | None, typer.Option(help="The columns to predict, by name or position.")
     ] = None,
     id: Annotated[str | None, typer.Option(help="The column that names a row's series.")] = None,
+    missing: Annotated[list[str] | None, typer.Option(help="A number or word that means no value.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
-    encoding: Annotated[str, typer.Option(help="The encoding of the input.")] = "utf-8-sig",
+    encoding: Annotated[str | None, typer.Option(help="The encoding of the input. Default: UTF-8.")] = None,
     overrides: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the job.")
     ] = None,
@@ -36,6 +38,10 @@ def stream(
     if job and model:
         raise InputError("Give a job file or --model, not both.")
     loaded = load_job(job or {"models": [{"kind": model or "auto"}]}, overrides or ())
+    flags = {"missing": missing, "decimal": decimal, "encoding": encoding}
+    given = data_flags.spec_of([], flags)
+    data = loaded.data.model_copy(update=given.model_dump(exclude_defaults=True)) if loaded.data else given
+    hints = Hints([name for names in columns or () for name in names.split(",")], id, data)
     with open(sys.stdin.fileno(), "rb", closefd=False) as source:
-        faults = pipe.stream(loaded, source, sys.stdout.buffer, Hints(column or (), id, decimal, encoding))
+        faults = pipe.stream(loaded, source, sys.stdout.buffer, hints)
     raise typer.Exit(Exit.PARTIAL if faults else 0)

@@ -12,10 +12,17 @@ from garbf_jobs.service.directory import STATUSES, statuses
 
 
 def as_table(
-    names: list[str], codes: NDArray[np.int64], rows: NDArray[np.void], answers: NDArray[np.float64]
+    names: list[str],
+    codes: NDArray[np.int64],
+    rows: NDArray[np.void],
+    answers: NDArray[np.float64],
+    encoded: bool = False,
 ) -> pa.Table:
-    series = pa.array(names, pa.string()).take(codes)
-    status = pa.array(STATUSES).take(statuses(rows["steps"]))
+    """If `encoded`, the text columns are dictionaries."""
+    series = pa.DictionaryArray.from_arrays(codes, pa.array(names, pa.string()))
+    status = pa.DictionaryArray.from_arrays(statuses(rows["steps"]), STATUSES)
+    if not encoded:
+        series, status = series.dictionary_decode(), status.dictionary_decode()
     numbers = {name: pa.array(column, from_pandas=True) for name, column in _numbers(rows, answers).items()}
     return pa.table({"series": series} | numbers | {"status": status})
 

@@ -38,7 +38,7 @@ _SURPRISING = 10
 
 
 class Api:
-    """`about` is the job's name, and the `kind`, `params` and `inputs` of its model."""
+    """`about` is the job's `name` and `missing` codes, and the `kind`, `params` and `inputs` of its model."""
 
     def __init__(self, engine: Engine, about: dict[str, Any], token: str | None) -> None:
         self._engine, self._about, self._token = engine, about, token
@@ -73,12 +73,10 @@ class Api:
     async def _observe(self, request: Request, summary: bool) -> Response:
         inputs, spec = self._about["inputs"], self._engine.spec
         async with self._intake.body(request) as body:
-            arrow = batch.ARROW in request.headers.get("content-type", "") or body.startswith(
-                batch.ARROW_START
-            )
-            samples = batch.check(
-                batch.from_arrow(body) if arrow else batch.from_json(body, inputs), inputs, spec
-            )
+            declared = request.headers.get("content-type", "")
+            arrow = batch.ARROW in declared or body.startswith(batch.ARROW_START)
+            columns = batch.from_arrow(body) if arrow else batch.from_json(body, inputs)
+            samples = batch.check(columns, inputs, spec, self._about["missing"])
             rows, results = await self._engine.observe(samples)
             codes = samples.codes
             if summary:

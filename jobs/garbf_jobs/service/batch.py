@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pydantic_core
 from numpy.typing import NDArray
 
+from garbf_jobs.data.numbers import Numbers
 from garbf_jobs.service.refusal import RefusedError
 from garbf_jobs.service.spec import ServeSpec
 
@@ -96,8 +97,10 @@ def _is_compressed(message: pa.ipc.Message) -> bool:
     )
 
 
-def check(columns: Mapping[str, pa.Array], inputs: Sequence[str], spec: ServeSpec) -> Batch:
-    """Turn columns into a batch, or refuse them whole."""
+def check(
+    columns: Mapping[str, pa.Array], inputs: Sequence[str], spec: ServeSpec, missing: Sequence[float] = ()
+) -> Batch:
+    """Turn columns into a batch, or refuse them whole. Numbers among `missing` become gaps."""
     _check_names(columns, inputs)
     length = len(columns["value"])
     if length > spec.max_batch:
@@ -111,9 +114,9 @@ def check(columns: Mapping[str, pa.Array], inputs: Sequence[str], spec: ServeSpe
         raise RefusedError(f"Column 'series' cannot be read: {error}") from None
     covariates = np.empty((length, len(inputs)))
     for place, name in enumerate(inputs):
-        covariates[:, place] = _numbers(name, columns[name])
+        covariates[:, place] = _numbers(name, columns[name], missing)
     seqs = _seqs(columns["seq"]) if "seq" in columns else np.full(length, UNNUMBERED)
-    return Batch(names, codes, _numbers("value", columns["value"]), seqs, covariates)
+    return Batch(names, codes, _numbers("value", columns["value"], missing), seqs, covariates)
 
 
 def _check_names(columns: Mapping[str, Any], inputs: Sequence[str]) -> None:
@@ -159,12 +162,12 @@ def _check_lengths(lengths: NDArray[Any], longest: int) -> None:
         raise RefusedError("A stream id is empty or null.")
 
 
-def _numbers(name: str, column: pa.Array) -> NDArray[np.float64]:
+def _numbers(name: str, column: pa.Array, missing: Sequence[float]) -> NDArray[np.float64]:
     kind = column.type
     if not (pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_null(kind)):
         raise RefusedError(f"Column {name!r} must hold numbers, not {kind}.")
-    if kind != pa.float64():
-        column = column.cast(pa.float64(), safe=False)
+    if missing or kind != pa.float64():
+        return Numbers(missing=tuple(missing)).column(column)
     return np.asarray(column.to_numpy(zero_copy_only=False))
 
 

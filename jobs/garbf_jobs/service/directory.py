@@ -1,6 +1,7 @@
 """Which slot holds each stream, and how far its `seq` has come."""
 
 from http import HTTPStatus
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -62,11 +63,12 @@ class Directory:
         self.row_type = row_type(inputs)
         self._max_streams, self._max_gap = max_streams, max_gap
         self.restore([], np.zeros((0, len(CURSOR)), np.int64))
+        self.apply(Change({}, np.empty(0, self.row_type)))  # loads the kernel before any request needs it
 
     def restore(self, names: list[str | None], cursors: NDArray[np.int64]) -> None:
         self.names = names
         self.slots = {name: slot for slot, name in enumerate(names) if name is not None}
-        self._free = [slot for slot, name in enumerate(names) if name is None]
+        self._free = dict.fromkeys(slot for slot, name in enumerate(names) if name is None)
         self._cursors = cursors
 
     def snapshot(self) -> tuple[list[str | None], NDArray[np.int64]]:
@@ -110,14 +112,13 @@ class Directory:
             if name is None:
                 del self.slots[str(self.names[slot])]
                 self.names[slot], self._cursors[slot] = None, 0
-                self._free.append(slot)
+                self._free[slot] = None
             elif slot == len(self.names):
                 self.slots[name] = slot
                 self.names.append(name)
             else:
                 self.slots[name], self.names[slot] = slot, name
-        if self._free and any(change.names.values()):
-            self._free = [slot for slot in self._free if slot not in change.names]
+                del self._free[slot]
         if len(self.names) > len(self._cursors):
             self._cursors = np.pad(self._cursors, [(0, len(self.names)), (0, 0)])
         seqs = change.rows["seq"].copy()
@@ -130,5 +131,5 @@ class Directory:
                 f"{self._max_streams:,}: delete some, or raise it under [serve].",
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
             )
-        reused = self._free[:count]
+        reused = list(islice(self._free, count))
         return [*reused, *range(len(self.names), len(self.names) + count - len(reused))]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from garbf_cluster.live.hosts import Host
 from garbf_cluster.live.lane import Lane
-from garbf_cluster.live.shard import ANSWERS
+from garbf_cluster.live.shard import ANSWERS, grouping
 from garbf_jobs.service import checkpoint
 from garbf_jobs.service.activity import Activity
 from garbf_jobs.service.batch import Batch
@@ -24,6 +24,7 @@ from garbf_jobs.service.store import Store
 
 # Small enough that a shard, which answers nothing while it copies a part, is back in a few milliseconds.
 _PART_BYTES = 2**21
+_REST = 3  # however large the state, checkpoints are being written for at most a quarter of the time
 
 notices = logging.getLogger("garbf")
 
@@ -87,9 +88,12 @@ class Engine:
         self.activity.forget(slot)
 
     async def keep_saving(self) -> None:
+        took = 0.0
         while True:
-            await asyncio.sleep(self.spec.checkpoint_seconds)
+            await asyncio.sleep(max(self.spec.checkpoint_seconds, _REST * took))
+            start = time.monotonic()
             await self.save()
+            took = time.monotonic() - start
 
     async def save(self) -> None:
         """Write a checkpoint between batches, and trim the log. If it fails, the log still has everything."""
@@ -128,10 +132,9 @@ class Engine:
         return self.lanes[slot % len(self.lanes)]
 
     def _share(self, slots: NDArray[np.int32]) -> dict[Lane, NDArray[np.int64]]:
-        """The places of each lane's rows, stream by stream, which keeps a stream's state in the cache."""
+        """The places of each lane's rows."""
         shards = slots % len(self.lanes)
-        order = np.argsort(shards.astype(np.int64) << 32 | slots, kind="stable")
-        counts = np.bincount(shards)
+        order, counts = grouping(shards), np.bincount(shards)
         ends = counts.cumsum()
         return {
             self.lanes[shard]: order[ends[shard] - counts[shard] : ends[shard]]

@@ -6,6 +6,7 @@ import ipaddress
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
+from typing import ClassVar
 
 from starlette.requests import ClientDisconnect, Request
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -45,11 +46,13 @@ class Intake:
 
     def __init__(self, max_body_bytes: int) -> None:
         self._largest = max_body_bytes
-        self._room = max(_BODIES_IN_FLIGHT * max_body_bytes, _LEAST_ROOM)
+        self._most = self._room = max(_BODIES_IN_FLIGHT * max_body_bytes, _LEAST_ROOM)
 
     @asynccontextmanager
     async def body(self, request: Request) -> AsyncIterator[bytes]:
         self._check(int(request.headers.get("content-length", 0)))
+        if BoundedHttp.unread_bytes() > self._most:
+            raise RefusedError("Too many answers wait to be read: retry.", HTTPStatus.SERVICE_UNAVAILABLE)
         chunks, size = [], 0
         try:
             try:
@@ -75,9 +78,26 @@ class Intake:
 
 
 class BoundedHttp(HttpToolsProtocol):
-    """uvicorn's fast parser, which by itself would buffer headers of any size."""
+    """uvicorn's fast parser, which alone would keep headers and unread answers without limit."""
 
     _head_bytes = 0
+    _unread: ClassVar[dict[asyncio.Transport, asyncio.TimerHandle]] = {}
+
+    @classmethod
+    def unread_bytes(cls) -> int:
+        return sum(transport.get_write_buffer_size() for transport in cls._unread)
+
+    def pause_writing(self) -> None:
+        self._unread[self.transport] = self.loop.call_later(_BODY_SECONDS, self.transport.abort)
+        super().pause_writing()
+
+    def resume_writing(self) -> None:
+        self._stop_timer()
+        super().resume_writing()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_timer()
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
@@ -92,3 +112,7 @@ class BoundedHttp(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         self._head_bytes = 0
         super().on_message_complete()
+
+    def _stop_timer(self) -> None:
+        if timer := self._unread.pop(self.transport, None):
+            timer.cancel()

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import garbf
 from garbf.errors import InputError
 from garbf_cluster import pool, runtime
 from garbf_cluster.live.hosts import ActorHost, Recipe, ThreadHost
-from garbf_cluster.live.shard import Layout
+from garbf_cluster.live.shard import Layout, Shard
 from garbf_cluster.spec import ClusterSpec
+from garbf_jobs.data.spec import missing_codes
 from garbf_jobs.job import Job
 from garbf_jobs.service import folder
 from garbf_jobs.service.directory import Directory
@@ -37,13 +39,20 @@ def open_engine(job: Job, state: Path) -> Iterator[tuple[Engine, dict[str, Any]]
         stack.enter_context(folder.claim(state, identity))
         store = Store(state, Directory(len(inputs), most, spec.max_gap))
         stack.enter_context(closing(store.log))
-        stack.enter_context(runtime.connect(job.cluster))
+        # Any compiling happens here, once, where its notice is seen.
+        Shard(model, Layout(1, 1, len(inputs), spec.coverage)).rehearse()
+        # Ray gives its workers a low priority, so that any busy process would hold up answers.
+        with patch.dict(os.environ, RAY_worker_niceness="0"):
+            stack.enter_context(runtime.connect(job.cluster))
         address = stack.enter_context(pool.start(job.cluster))
         shards = _shard_count(job.cluster)
         layout = Layout(max(most, len(store.directory.names)), shards, len(inputs), spec.coverage)
         recipe = Recipe(model.kind, model.params, layout, job.user_code(), address)
         open_host = partial(ActorHost if job.cluster.backend == "ray" else ThreadHost, recipe)
-        yield Engine(store, spec, open_host, shards), {"name": job.name} | identity
+        yield (
+            Engine(store, spec, open_host, shards),
+            {"name": job.name, "missing": missing_codes(job.data.missing if job.data else ())} | identity,
+        )
 
 
 def covariates(job: Job) -> list[str]:
@@ -56,6 +65,8 @@ def covariates(job: Job) -> list[str]:
 
 def streams_that_fit(model: garbf.Model, inputs: int) -> int:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    with suppress(OSError, ValueError):  # a container's limit, unless it reads "max"
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     each = garbf.Bank(model, streams=1, inputs=inputs).nbytes
     return max(1, min(_MOST_STREAMS, memory // 2 // max(each, 1)))
 

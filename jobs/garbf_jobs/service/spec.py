@@ -11,7 +11,7 @@ class ServeSpec(BaseModel):
     coverage: float = Field(default=0.9, gt=0, lt=1)
     """The share of values that each answer's interval should hold."""
     checkpoint_seconds: float = Field(default=30.0, gt=0)
-    """The pause between checkpoints. A restart replays the log since the last one."""
+    """The least pause between checkpoints. A restart replays the log since the last one."""
     max_body_bytes: int = Field(default=16 * 2**20, gt=0, le=2**30)
     """The largest request body."""
     max_batch: int = Field(default=250_000, gt=0, le=10**7)

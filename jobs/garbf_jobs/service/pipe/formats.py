@@ -16,7 +16,7 @@ import pydantic_core
 from garbf.errors import InputError
 from garbf_jobs.data.cells import Kind, kind_of, listing
 from garbf_jobs.data.frame import NO_DELIMITER, split
-from garbf_jobs.service.pipe.roles import Hints, Roles
+from garbf_jobs.service.pipe.roles import Hints, Roles, Rows
 from garbf_jobs.spreadsheet import write_csv
 
 _MOST_LINES_ABOVE = 100
@@ -27,8 +27,8 @@ notices = logging.getLogger("garbf")
 class Format(Protocol):
     roles: Roles
 
-    def read(self, block: bytes, lenient: bool) -> dict[str, pa.Array]:
-        """See `Roles.samples`. If `lenient`, a number that cannot be read is a gap."""
+    def read(self, block: bytes, lenient: bool) -> Rows:
+        """See `Roles.rows`."""
 
     def write(self, table: pa.Table, sink: IO[bytes]) -> None: ...
 
@@ -72,10 +72,10 @@ class Csv:
     def at(cls, line: str, above: list[str], inputs: Sequence[str], hints: Hints) -> "Csv | None":
         """The format of a table that starts at `line`, if that is a row."""
         header = above[-1] if above else ""
-        single = kind_of(line) is Kind.NUMBER and ("," not in header if header else hints.decimal == ",")
+        single = kind_of(line) is Kind.NUMBER and ("," not in header if header else hints.data.decimal == ",")
         delimiter = next((mark for mark in "\t;|, " if mark in line and not single), NO_DELIMITER)
         first, names = split(line, delimiter), split(header, delimiter)
-        kinds = set(map(kind_of, first))
+        kinds = {Kind.EMPTY if cell in hints.data.missing else kind_of(cell) for cell in first}
         headed = len(names) == len(first) and names.count("") <= 1
         gap = Kind.EMPTY in kinds and (
             kinds == {Kind.EMPTY} if len(first) == 1 else headed and all(names[1:])
@@ -90,7 +90,7 @@ class Csv:
         names = names if headed else []
         return cls(delimiter, names, first, Roles(names, first, inputs, hints))
 
-    def read(self, block: bytes, lenient: bool) -> dict[str, pa.Array]:
+    def read(self, block: bytes, lenient: bool) -> Rows:
         if self._delimiter == " ":
             block = re.sub(rb"(?m)^ +| +$| +(?= )", b"", block)
         if b"#" in block and self.roles.id != 0:
@@ -109,7 +109,7 @@ class Csv:
         if self._header and pc.equal(cells[-1], self._header[-1]).true_count:
             rows = _any(map(pc.not_equal, cells, self._header))
             cells = [column.filter(rows) for column in cells]
-        return self.roles.samples(cells.__getitem__, lenient)
+        return self.roles.rows(cells.__getitem__, lenient)
 
     def write(self, table: pa.Table, sink: IO[bytes]) -> None:
         write_csv(table, sink, header=not self._started)
@@ -123,9 +123,9 @@ class JsonLines:
         self._keys = list(fields)
         self.roles = Roles(self._keys, list(map(str, fields.values())), inputs, hints)
 
-    def read(self, block: bytes, lenient: bool) -> dict[str, pa.Array]:
+    def read(self, block: bytes, lenient: bool) -> Rows:
         rows = _objects(block)
-        return self.roles.samples(lambda at: _column([row.get(self._keys[at]) for row in rows]), lenient)
+        return self.roles.rows(lambda at: _column([row.get(self._keys[at]) for row in rows]), lenient)
 
     def write(self, table: pa.Table, sink: IO[bytes]) -> None:
         names = table.column_names

@@ -1,34 +1,21 @@
 """What each column of a pipe is for. A pipe cannot look ahead, so its names and first row must tell."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from garbf.arrays import Floats
 from garbf.errors import InputError
-from garbf_jobs.data.cells import CellError, Kind, kind_of, listing, words
-from garbf_jobs.data.numbers import Numbers
+from garbf_jobs.data.cells import Kind, kind_of, listing, words
+from garbf_jobs.data.spec import DataSpec
+from garbf_jobs.service.pipe.figures import Figures
 
 _IDS = {"series", "id", "stream"}
-_TIMES = {
-    "time",
-    "timestamp",
-    "date",
-    "datetime",
-    "ds",
-    "ts",
-    "t",
-    "epoch",
-    "step",
-    "index",
-    "year",
-    "month",
-    "day",
-    "hour",
-}
+_COUNTERS = {"t", "ts", "epoch", "step", "index"}
+_TIMES = {"time", "timestamp", "date", "datetime", "ds", "year", "month", "day", "hour"} | _COUNTERS
 
 
 @dataclass(frozen=True)
@@ -37,20 +24,30 @@ class Hints:
 
     columns: Sequence[str] = ()
     id: str | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8-sig"
+    data: DataSpec = field(default_factory=DataSpec)
+    """The job's `[data]`. It describes other files, so a column that it names need not be in the pipe."""
+
+
+class Rows(NamedTuple):
+    columns: dict[str, pa.Array]
+    """Those of a batch. A row gives a sample for each value column."""
+    time: pa.Array | None
+    unread: int
+    """How many cells were no numbers, and became gaps."""
 
 
 class Roles:
     """Columns by position. `names` is empty for a table with no header."""
 
     def __init__(self, names: list[str], first: list[str], inputs: Sequence[str], hints: Hints) -> None:
-        self._numbers, self._decimal = Numbers(hints.decimal or "."), hints.decimal
+        self._figures = Figures(hints.data)
         self._names = [name or f"column {at}" for at, name in enumerate(names or [""] * len(first), 1)]
         self.inputs = {name: self._find(name) for name in inputs}
-        self.values = list(dict.fromkeys(map(self._find, hints.columns)))
-        self.id = self._find(hints.id) if hints.id else None
-        kinds = [kind_of(cell) for cell in first]
+        columns = hints.columns or [str(name) for name in hints.data.columns or () if name in names]
+        self.values = list(dict.fromkeys(map(self._find, columns)))
+        id = hints.id or next((str(name) for name in hints.data.id or () if name in names), None)
+        self.id = self._find(id) if id else None
+        kinds = [Kind.EMPTY if cell in hints.data.missing else kind_of(cell) for cell in first]
         free = [at for at in range(len(first)) if at not in (*self.inputs.values(), *self.values, self.id)]
 
         def take(chosen: list[int]) -> list[int]:
@@ -72,7 +69,7 @@ class Roles:
             if not self.values or (len(self.values) > 1 and not names):
                 raise InputError(
                     f"Cannot tell which of {listing(names or first)} to predict: add a header, or set "
-                    "--column. For numbers with a decimal comma, set --decimal ,"
+                    "--columns. For numbers with a decimal comma, set --decimal ,"
                 )
         if self.id is None:
             self.id = next((at for at in free if kinds[at] is Kind.TEXT and at < self.values[0]), None)
@@ -82,37 +79,29 @@ class Roles:
         by = "" if self.id is None else f" for each {self._names[self.id]!r}"
         return f"Predicting {listing(self._names[at] for at in self.values)}{by}."
 
-    def samples(self, cells: Callable[[int], pa.Array], lenient: bool) -> dict[str, pa.Array]:
-        """The columns of a batch, and `time` if there is one. A row gives a sample for each value column."""
-        values = np.stack([self._read(cells(at), lenient) for at in self.values], axis=1)
-        rows, width = values.shape
-        columns = {name: pa.array(self._read(cells(at), lenient)) for name, at in self.inputs.items()}
-        if self.time is not None:
-            columns["time"] = cells(self.time)
-        if self.seq is not None:
-            columns["seq"] = cells(self.seq).cast(pa.int64())
-        if self.id is not None:
-            columns["series"] = cells(self.id).cast(pa.string())
-        if width > 1:
-            columns = {name: column.take(np.arange(rows).repeat(width)) for name, column in columns.items()}
-        labels = pa.DictionaryArray.from_arrays(np.tile(np.arange(width), rows), self._labels)
-        if self.id is None:
-            columns["series"] = labels
-        elif width > 1:
-            columns["series"] = pc.binary_join_element_wise(columns["series"], labels.cast(pa.string()), "/")
-        return columns | {"value": pa.array(values.ravel())}
+    def rows(self, cells: Callable[[int], pa.Array], lenient: bool) -> Rows:
+        """`cells` gives a column by position. If `lenient`, a number that cannot be read is a gap."""
+        read = {at: self._figures.read(cells(at), lenient) for at in (*self.values, *self.inputs.values())}
+        values = np.stack([read[at][0] for at in self.values], axis=1)
+        count, width = values.shape
 
-    def _read(self, cells: pa.Array, lenient: bool) -> Floats:
-        if not self._decimal and cells.type == pa.string() and pc.match_substring(cells, ",").true_count:
-            problem = "a comma in a number may mark decimals or thousands: set --decimal to , or ."
-        else:
-            try:
-                return self._numbers.column(cells)
-            except CellError as error:
-                problem = f"{listing([cells[error.index].as_py()])} is not a number"
-        if lenient:
-            return np.full(len(cells), np.nan)
-        raise InputError(problem)
+        def spread(column: pa.Array) -> pa.Array:
+            return column.take(np.arange(count).repeat(width)) if width > 1 else column
+
+        columns = {name: spread(pa.array(read[at][0])) for name, at in self.inputs.items()}
+        columns["value"] = pa.array(values.ravel())
+        columns["series"] = labels = pa.DictionaryArray.from_arrays(
+            np.tile(np.arange(width), count), self._labels
+        )
+        if self.id is not None:
+            ids = spread(cells(self.id).cast(pa.string()))
+            columns["series"] = (
+                pc.binary_join_element_wise(ids, labels.cast(pa.string()), "/") if width > 1 else ids
+            )
+        if self.seq is not None:
+            columns["seq"] = spread(cells(self.seq).cast(pa.int64()))
+        time = None if self.time is None else spread(cells(self.time))
+        return Rows(columns, time, sum(unread for _, unread in read.values()))
 
     def _find(self, column: str) -> int:
         if column in self._names:
