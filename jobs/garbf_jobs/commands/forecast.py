@@ -6,8 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+import garbf
 from garbf.errors import InputError
 from garbf_jobs.data_flags import Files, read, spec_of, with_data_flags
+from garbf_jobs.startup import importing
 
 app = typer.Typer()
 
@@ -25,17 +27,17 @@ def forecast(
     **flags: Any,
 ) -> None:
     """Forecast the next values of every series in a file, with times and intervals."""
-    import garbf
-    from garbf_cluster.spec import usable_cores
-    from garbf_jobs import forecast
-
     if not 0 < coverage < 1:
         raise InputError(f"--coverage is {coverage:g}; give a share between 0 and 1, such as 0.9")
     if out and out.suffix.lower() in (".xlsx", ".json", ".npy", ".arrow", ".feather", ".gz"):
         raise InputError(f"--out writes CSV or Parquet, not {out.suffix}")
     if out and out.is_file() and any(Path(file).exists() and out.samefile(file) for file in files):
         raise InputError(f"--out would overwrite the data in {out}")
-    chosen = garbf.create(model, **dict(map(_parameter, param or ())))
+    with importing():
+        from garbf_cluster.spec import usable_cores
+        from garbf_jobs import forecast
+
+        chosen = garbf.create(model, **dict(map(_parameter, param or ())))
     dataset = read(spec_of(files, flags))
     forecast.write(forecast.forecast(dataset, chosen, steps, coverage, workers or usable_cores()), out)
 

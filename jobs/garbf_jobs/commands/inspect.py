@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from garbf_jobs.data_flags import Files, read, spec_of, with_data_flags
+from garbf_jobs.startup import importing
 
 app = typer.Typer()
 
@@ -18,7 +19,8 @@ def inspect(
     **flags: Any,
 ) -> None:
     """Say what was understood of a data file: series, lengths, step, gaps, repeats and what was left out."""
-    from garbf_jobs.data import summary
+    with importing():
+        from garbf_jobs.data import summary
 
     notes: list[str] = []
     dataset = read(spec_of(files, flags), notes.append)
