@@ -35,7 +35,7 @@ class Worker:
         self._client = pool.Client(setup.pool) if setup.pool else None
         for kind, params in setup.examples[:: -1 if turn % 2 else 1]:
             with suppress(Exception):  # its trials will say why
-                _compile(Bank(garbf.create(kind, **params), 0, setup.inputs))
+                Bank(garbf.create(kind, **params), 0, setup.inputs).compile()
 
     def start_as_actor(self, setup: Setup, turn: int, log_level: int) -> None:
         setup.code.install()
@@ -82,7 +82,8 @@ class Worker:
         scoring, feed, every = self._setup.scoring, desk.feed(task), np.arange(len(task.series))
         tally, model, state = pickle.loads(task.carry) if task.carry else (None, None, None)
         model = model or self._model(task, feed, desk.rows)
-        bank = _compile(Bank(model, len(every), self._setup.inputs, self._client))
+        bank = Bank(model, len(every), self._setup.inputs, self._client)
+        bank.compile()  # which is no part of a trial's time
         if state:
             bank.restore(every, state)
 
@@ -116,11 +117,6 @@ class Worker:
         lags = _select_lags(feed.values[: last + 1].tobytes(), task.horizon, **task.select_lags)
         _add_facts(rows, task, Facts(np.array([0]), np.array([last]), [json.dumps({"lags": lags})]))
         return task.model(lags=lags)
-
-
-def _compile(bank: Bank) -> Bank:
-    bank._kernel  # noqa: B018  # compiling is no part of a trial's time
-    return bank
 
 
 @lru_cache(256)  # every trial of a grid asks the same

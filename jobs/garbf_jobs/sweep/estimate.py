@@ -26,7 +26,7 @@ def _seconds_a_step(plan: Plan, trial: Trial) -> float:
     start = int(plan.data.offsets[longest])
     values, inputs = plan.source(start, start + min(int(plan.lengths[longest]), _SAMPLES))
     bank = Bank(trial.model(plan.horizons[0]), 1, inputs.shape[1])
-    bank._kernel  # noqa: B018
+    bank.compile()
     spent = []
     for at in range(0, len(values), _CHUNK):
         rows, began = slice(at, at + _CHUNK), time.perf_counter()
