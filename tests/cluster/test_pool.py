@@ -39,6 +39,10 @@ def requests(count, shape=(60, 20)):
     return [Request(random.normal(size=shape), energy=0.9, limit=15) for _ in range(count)]
 
 
+def one_by_one(client, asked):
+    return [client.submit([request])[0] for request in asked]
+
+
 def assert_as_inline(asked, tickets):
     for request, ticket in zip(asked, tickets, strict=True):
         np.testing.assert_equal(tuple(ticket.result()), tuple(decompose(request)))
@@ -46,7 +50,7 @@ def assert_as_inline(asked, tickets):
 
 def test_answers_equal_inline_ones_bit_for_bit_and_are_counted_by_rank(address):
     client = pool.Client(address)
-    asked = [*requests(40), *requests(2, (900, 120)), Request(np.zeros((5, 3))), Request(np.eye(7)[::2].T)]
+    asked = [*requests(40), *requests(3, (900, 120)), Request(np.zeros((5, 3))), Request(np.eye(7)[::2].T)]
     assert_as_inline(asked[::-1], client.submit(asked)[::-1])
     usage = client.take_usage()
     assert sum(usage.per_rank) == len(asked)
@@ -77,9 +81,9 @@ def test_a_bad_matrix_fails_alone(address):
 
 def test_a_worker_that_leaves_or_never_reads_delays_nobody(address):
     leaver, hoarder = pool.Client(address), pool.Client(address)
-    leaver.submit(requests(20))
+    one_by_one(leaver, requests(20))
     leaver.close()
-    hoarder.submit(requests(300, (4, 3)))
+    one_by_one(hoarder, requests(300, (4, 3)))
     assert_as_inline(requests(3), pool.Client(address).submit(requests(3)))
 
 
@@ -107,7 +111,7 @@ def test_a_killed_rank_changes_no_answer(address, rank):
     client.submit(requests(1))[0].result()
     victim = ranks()[rank]
     victim.suspend()
-    tickets = client.submit(requests(12))
+    tickets = one_by_one(client, requests(12))
     victim.kill()
     assert_as_inline(requests(12), tickets)
     assert sum(client.take_usage().per_rank) == 13

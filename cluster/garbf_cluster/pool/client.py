@@ -5,15 +5,24 @@ import select
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from multiprocessing import AuthenticationError
 from typing import NamedTuple
 
 from garbf.decomposition import Answer, Request
 from garbf.errors import InputError, SetupError
 from garbf_cluster.pool.link import Link, dial
-from garbf_cluster.pool.wire import LARGEST_MESSAGE, Address, Parts, pack, start_timeout, unpack
+from garbf_cluster.pool.wire import (
+    LARGEST_MESSAGE,
+    Address,
+    Parts,
+    pack_requests,
+    start_timeout,
+    unpack_outcomes,
+)
 
 _FRUITLESS_CONNECTIONS = 5
+_PARCEL_WORK = 20_000_000  # rows × columns²: a few milliseconds
 
 
 class Usage(NamedTuple):
@@ -23,21 +32,28 @@ class Usage(NamedTuple):
     """Seconds spent posting requests and waiting for answers."""
 
 
-class Ticket:
+@dataclass(slots=True)
+class _Parcel:
+    """Requests that travel together and go to one rank."""
+
+    message: Parts
+    outcomes: Sequence[Answer | str] = ()
+    """For each request, the answer or why it has none."""
+
+
+class Ticket(NamedTuple):
     """A request in flight."""
 
-    def __init__(self, client: "Client", message: Parts) -> None:
-        self._client = client
-        self.message = message
-        self.outcome: Answer | str | None = None
-        """The answer, or why the matrix has none."""
+    client: "Client"
+    parcel: _Parcel
+    place: int
 
     def result(self) -> Answer:
-        if self.outcome is None:
-            self._client.wait_for(self)
-        if not isinstance(self.outcome, Answer):
-            raise ValueError(self.outcome)
-        return self.outcome
+        if not self.parcel.outcomes:
+            self.client.wait_for(self.parcel)
+        if isinstance(outcome := self.parcel.outcomes[self.place], str):
+            raise ValueError(outcome)
+        return outcome
 
 
 class Client:
@@ -51,7 +67,7 @@ class Client:
         self._link: Link | None = None
         self._arrivals = select.poll()
         self._numbers = itertools.count()
-        self._unanswered: dict[int, Ticket] = {}
+        self._unanswered: dict[int, _Parcel] = {}
         self._fruitless = 0
         self._per_rank = [0] * address.ranks
         self._waited = 0.0
@@ -59,11 +75,11 @@ class Client:
     def submit(self, requests: Sequence[Request]) -> list[Ticket]:
         """Post the requests. This waits only while the pool's queue is full."""
         with self._timed():
-            return [self._post(request) for request in requests]
+            return [ticket for bundle in _bundles(requests) for ticket in self._post(bundle)]
 
-    def wait_for(self, ticket: Ticket) -> None:
+    def wait_for(self, parcel: _Parcel) -> None:
         with self._timed():
-            while ticket.outcome is None:
+            while not parcel.outcomes:
                 try:
                     if self._link:
                         self._receive(self._link)
@@ -84,36 +100,35 @@ class Client:
             self._link.socket.close()
             self._link = None
 
-    def _post(self, request: Request) -> Ticket:
+    def _post(self, requests: Sequence[Request]) -> list[Ticket]:
         number = next(self._numbers)
-        ticket = Ticket(self, pack([number, *request]))
-        if sum(map(len, ticket.message)) > LARGEST_MESSAGE:
+        parcel = _Parcel(pack_requests(number, requests))
+        if sum(map(len, parcel.message)) > LARGEST_MESSAGE:
             raise InputError(
-                f"A matrix of shape {request.matrix.shape} is over the pool's limit of 1 GiB: "
+                f"A matrix of shape {requests[0].matrix.shape} is over the pool's limit of 1 GiB: "
                 "make it smaller, or set mpi_ranks = 0."
             )
-        self._unanswered[number] = ticket
+        self._unanswered[number] = parcel
         try:
             if self._link:
-                self._send(self._link, ticket)
+                self._send(self._link, parcel)
             else:
                 self._resume()
         except OSError:
             self.close()  # the next call reconnects, by when the pool may be back
-        return ticket
+        return [Ticket(self, parcel, place) for place in range(len(requests))]
 
-    def _send(self, link: Link, ticket: Ticket) -> None:
-        link.send_bytes(*ticket.message)
+    def _send(self, link: Link, parcel: _Parcel) -> None:
+        link.send_bytes(*parcel.message)
         # Answers that nobody will ask for must not pile up in rank 0.
         while self._arrivals.poll(0):
             self._receive(link)
 
     def _receive(self, link: Link) -> None:
-        number, rank, error, *fields = unpack(link.recv_bytes())
-        ticket = self._unanswered.pop(number)
-        ticket.outcome = error or Answer(*fields)
-        ticket.message = []
-        self._per_rank[rank - 1] += 1
+        number, rank, outcomes = unpack_outcomes(link.recv_bytes())
+        parcel = self._unanswered.pop(number)
+        parcel.message, parcel.outcomes = [], outcomes
+        self._per_rank[rank - 1] += len(outcomes)
         self._fruitless = 0
 
     def _resume(self) -> None:
@@ -126,8 +141,8 @@ class Client:
         link = self._link = _connect(self._address)
         self._arrivals.register(link.socket, select.POLLIN)
         self._fruitless += 1
-        for ticket in list(self._unanswered.values()):
-            self._send(link, ticket)
+        for parcel in list(self._unanswered.values()):
+            self._send(link, parcel)
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
@@ -136,6 +151,20 @@ class Client:
             yield
         finally:
             self._waited += time.perf_counter() - began
+
+
+def _bundles(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:
+    """Rank 0 pays by the message, so small requests share one. Large ones spread over the ranks."""
+    first = total = 0
+    for place, request in enumerate(requests):
+        matrix, gaussians = request.matrix, request.gaussians
+        work = len(matrix) * max(matrix.shape[1], 0 if gaussians is None else gaussians.shape[2]) ** 2
+        total += work
+        if total > _PARCEL_WORK and place > first:
+            yield requests[first:place]
+            first, total = place, work
+    if requests:
+        yield requests[first:]
 
 
 def _connect(address: Address) -> Link:

@@ -12,10 +12,10 @@ from typing import NoReturn
 import numpy as np
 from mpi4py import MPI
 
-from garbf.decomposition import Request, decompose
+from garbf.decomposition import Answer, Request, decompose
 from garbf_cluster.pool.broker import serve
 from garbf_cluster.pool.mailbox import collect, pause_after
-from garbf_cluster.pool.wire import pack, unpack
+from garbf_cluster.pool.wire import pack_outcomes, unpack_requests
 
 
 def work(world: MPI.Intracomm) -> NoReturn:
@@ -26,13 +26,15 @@ def work(world: MPI.Intracomm) -> NoReturn:
         since = time.monotonic()
         while not (sending.Test() and (letter := collect(world))):
             time.sleep(pause_after(time.monotonic() - since))
-        number, *fields = unpack(letter[1])
-        outcome: list[object]
-        try:
-            outcome = [None, *decompose(Request(*fields))]
-        except ValueError as error:
-            outcome = [repr(error)]
-        reply = b"".join(pack([number, world.rank, *outcome]))
+        number, requests = unpack_requests(letter[1])
+        reply = b"".join(pack_outcomes(number, world.rank, map(_outcome, requests)))
+
+
+def _outcome(request: Request) -> Answer | str:
+    try:
+        return decompose(request)
+    except ValueError as error:
+        return repr(error)
 
 
 def unlink_shared_memory(world: MPI.Intracomm) -> None:

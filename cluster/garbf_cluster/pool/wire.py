@@ -5,9 +5,12 @@ import math
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from garbf.decomposition import Answer, Request
 
 LARGEST_MESSAGE = 1 << 30
 # Rank 0 starts its lines to the driver with these, to tell them from the launcher's own.
@@ -54,7 +57,26 @@ def as_endpoint(parsed: Any) -> Endpoint:
     return parsed if isinstance(parsed, str) else (parsed[0], parsed[1])
 
 
-def pack(fields: Iterable[Any]) -> Parts:
+def pack_requests(number: int, requests: Iterable[Request]) -> Parts:
+    return _pack([number, *chain.from_iterable(requests)])
+
+
+def unpack_requests(message: bytes | bytearray) -> tuple[int, list[Request]]:
+    number, *fields = _unpack(message)
+    width = len(Request._fields)
+    return number, [Request(*fields[at : at + width]) for at in range(0, len(fields), width)]
+
+
+def pack_outcomes(number: int, rank: int, outcomes: Iterable[Answer | str]) -> Parts:
+    return _pack([number, rank, *(each if isinstance(each, str) else each.columns for each in outcomes)])
+
+
+def unpack_outcomes(message: bytes) -> tuple[int, int, list[Answer | str]]:
+    number, rank, *fields = _unpack(message)
+    return number, rank, [each if isinstance(each, str) else Answer(each) for each in fields]
+
+
+def _pack(fields: Iterable[Any]) -> Parts:
     """A JSON list of the fields, each array as its type and shape; then the arrays' bytes, uncopied."""
     header: list[Any] = []
     arrays = []
@@ -69,7 +91,7 @@ def pack(fields: Iterable[Any]) -> Parts:
     return [_HEADER_SIZE.pack(len(text)) + text, *arrays]
 
 
-def unpack(message: bytes | bytearray) -> list[Any]:
+def _unpack(message: bytes | bytearray) -> list[Any]:
     offset = _HEADER_SIZE.size + _HEADER_SIZE.unpack_from(message)[0]
     fields: list[Any] = json.loads(message[_HEADER_SIZE.size : offset])
     for index, value in enumerate(fields):
