@@ -125,6 +125,7 @@ def _private_start(ip: str, token: str, home: Scratch) -> Iterator[None]:
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": token,
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",  # at Ray's 15, workers starve on a busy machine
         # Despite its name, this stops Ray's processes from probing a public address to learn their own.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
