@@ -72,6 +72,9 @@ def test_interleaved_streams_get_the_forecasts_of_run(row):
             [("y", None), ("y", None), ("y", 4)],
         ),
         ("series,value\na,1\n", {"job": {"columns": ["load"], "id": ["site"]}}, [("a", 1)]),
+        ("date,site,load\n,,-\n2024-01-01,a\tb,1\n  \n2024-01-02,c,2\n", {}, [("a\tb", 1), ("c", 2)]),
+        ("Station,Oslo\ntime,load\ns,kW\n0,5\n", {}, [("load", 5)]),
+        ('{"value": 1, "unit": "kW", "host": "a"}\n', {}, [("a", 1)]),
         ('{"series": 7, "value": 1}\n\n{"value": NaN, "series": 8}\n', {}, [("7", 1), ("8", None)]),
     ],
 )
@@ -87,8 +90,9 @@ def test_layouts_are_read_alike_however_the_bytes_arrive(text, hints, expected, 
         ("a;1,234\n", "--decimal"),
         ("a,b,c\n1,2\n", "does not fit"),
         ("x" * 2**21, "limit"),
+        ('[\n{"value": 1}\n]', "object on each line"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_is_ambiguous_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):

@@ -16,10 +16,11 @@ import pydantic_core
 from garbf.errors import InputError
 from garbf_jobs.data.cells import Kind, kind_of, listing
 from garbf_jobs.data.frame import NO_DELIMITER, split
-from garbf_jobs.service.pipe.roles import Hints, Roles, Rows
+from garbf_jobs.service.pipe.roles import Hints, Roles, Rows, is_familiar
 from garbf_jobs.spreadsheet import write_csv
 
 _MOST_LINES_ABOVE = 100
+_MARKS = "\t;|, "
 
 notices = logging.getLogger("garbf")
 
@@ -47,6 +48,8 @@ def recognise(
                 continue
             if "\0" in line:
                 raise InputError("The input is not text. For UTF-16, set --encoding.")
+            if re.match(r"\[\s*(\{|$)|\{$", line):
+                raise InputError("The input is one JSON document, and a pipe needs an object on each line.")
             form = (
                 JsonLines(line, inputs, hints) if line.startswith("{") else Csv.at(line, above, inputs, hints)
             )
@@ -71,23 +74,22 @@ class Csv:
     @classmethod
     def at(cls, line: str, above: list[str], inputs: Sequence[str], hints: Hints) -> "Csv | None":
         """The format of a table that starts at `line`, if that is a row."""
-        header = above[-1] if above else ""
-        single = kind_of(line) is Kind.NUMBER and ("," not in header if header else hints.data.decimal == ",")
-        delimiter = next((mark for mark in "\t;|, " if mark in line and not single), NO_DELIMITER)
-        first, names = split(line, delimiter), split(header, delimiter)
-        kinds = {Kind.EMPTY if cell in hints.data.missing else kind_of(cell) for cell in first}
-        headed = len(names) == len(first) and names.count("") <= 1
-        gap = Kind.EMPTY in kinds and (
-            kinds == {Kind.EMPTY} if len(first) == 1 else headed and all(names[1:])
-        )
-        titled = delimiter == " " and sum(kind_of(cell) is Kind.TEXT for cell in first) > 1
+        delimiter = _delimiter(line, above[-1] if above else "", hints.data.decimal)
+        first = split(line, delimiter)
+        kinds = [Kind.EMPTY if cell in hints.data.missing else kind_of(cell) for cell in first]
+        rows = {text: split(text, delimiter) for text in reversed(above)}
+        fitting = [text for text, row in rows.items() if len(row) == len(first) and row.count("") <= 1]
+        header = max(fitting, key=lambda text: is_familiar(rows[text]), default="")
+        names = rows.get(header, [])
+        empty = kinds.count(Kind.EMPTY)
+        gap = empty if len(first) == 1 else 0 < empty < len(first) and names and all(names[1:])
+        titled = delimiter == " " and kinds.count(Kind.TEXT) > 1
         if not any(first) or titled or not (Kind.NUMBER in kinds or gap):
             return None
-        if skipped := above[: len(above) - headed]:
-            if not headed and any(mark in header for mark in "\t;|,"):
-                raise InputError(f"The header {listing([header])} does not fit the row {listing([line])}.")
+        if above and not header and any(mark in above[-1] for mark in _MARKS.strip(" ")):
+            raise InputError(f"The header {listing(above[-1:])} does not fit the row {listing([line])}.")
+        if skipped := [text for text in above if text != header]:
             notices.info("Skipped above the rows: %s.", listing(skipped, 3))
-        names = names if headed else []
         return cls(delimiter, names, first, Roles(names, first, inputs, hints))
 
     def read(self, block: bytes, lenient: bool) -> Rows:
@@ -99,7 +101,9 @@ class Csv:
             pa.py_buffer(block or b"\n"),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 2, column_names=self._keys),
             pyarrow.csv.ParseOptions(
-                delimiter=self._delimiter, ignore_empty_lines=len(self._keys) > 1 or not block
+                delimiter=self._delimiter,
+                ignore_empty_lines=len(self._keys) > 1 or not block,
+                invalid_row_handler=_skip_blank,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self._keys, pa.string())),
         )
@@ -132,6 +136,21 @@ class JsonLines:
         columns = [column.to_numpy().tolist() for column in table.columns]
         rows = map(dict, map(partial(zip, names), zip(*columns, strict=True)))
         sink.write(b"".join(map(partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE), rows)))
+
+
+def _delimiter(line: str, before: str, decimal: str | None) -> str:
+    """The first mark in `line`, preferring one that cuts the line before it into as many cells."""
+    if kind_of(line) is Kind.NUMBER and ("," not in before if before else decimal == ","):
+        return NO_DELIMITER
+    marks = [mark for mark in _MARKS if mark in line]
+    shared = [
+        mark for mark in marks if mark != " " and len(split(line, mark)) == len(split(before, mark)) > 1
+    ]
+    return [*shared, *marks, NO_DELIMITER][0]
+
+
+def _skip_blank(row: pyarrow.csv.InvalidRow) -> str:
+    return "error" if row.text.strip() else "skip"
 
 
 def _any(conditions: Iterator[pa.Array]) -> pa.Array:

@@ -14,8 +14,14 @@ from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.service.pipe.figures import Figures
 
 _IDS = {"series", "id", "stream"}
+_LABELS = {"name", "key", "metric", "host", "device", "sensor", "channel", "station", "site", "symbol"}
 _COUNTERS = {"t", "ts", "epoch", "step", "index"}
 _TIMES = {"time", "timestamp", "date", "datetime", "ds", "year", "month", "day", "hour"} | _COUNTERS
+
+
+def is_familiar(names: list[str]) -> bool:
+    """Whether a line has a word that headers use, which tells it from a title or a row of units."""
+    return any((_IDS | _TIMES | {"value"}).intersection(words(name)) for name in names)
 
 
 @dataclass(frozen=True)
@@ -72,12 +78,15 @@ class Roles:
                     "--columns. For numbers with a decimal comma, set --decimal ,"
                 )
         if self.id is None:
-            self.id = next((at for at in free if kinds[at] is Kind.TEXT and at < self.values[0]), None)
+            worded = [at for at in free if kinds[at] is Kind.TEXT and at < self.values[0]]
+            self.id = next((at for at in named(_LABELS) + worded if at not in self.values), None)
+        self._unused = [self._names[at] for at in free if at not in (*self.values, self.id)]
         self._labels = [self._names[at] if names or hints.columns else "value" for at in self.values]
 
     def __str__(self) -> str:
         by = "" if self.id is None else f" for each {self._names[self.id]!r}"
-        return f"Predicting {listing(self._names[at] for at in self.values)}{by}."
+        unused = f", and ignoring {listing(self._unused)}" if self._unused else ""
+        return f"Predicting {listing(self._names[at] for at in self.values)}{by}{unused}."
 
     def rows(self, cells: Callable[[int], pa.Array], lenient: bool) -> Rows:
         """`cells` gives a column by position. If `lenient`, a number that cannot be read is a gap."""
