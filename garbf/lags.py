@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from garbf import arguments
-from garbf.arrays import Floats
-from garbf.decomposition import Request, decompose, one_thread
+from garbf.arrays import Floats, Integers
+from garbf.decomposition import Answer, Request, decompose, one_thread
 from garbf.errors import InputError
 
 ENERGY = 0.997
@@ -51,7 +51,7 @@ def select_lags(
     if method == "qr":
         stretches = _stretches(series, 3 * window - 1, least=1, most=_BALLOTS)
         requests = (lag_request(stretch, 1.0 if count else energy, count or 0) for stretch in stretches)
-        ballots = Counter(tuple(sorted(decompose(request).columns.tolist())) for request in requests)
+        ballots = Counter(tuple(lags_in(decompose(request)).tolist()) for request in requests)
         return next((lags for lags, _ in ballots.most_common() if lags), (0,))
     stretches = _stretches(series, window + horizon, least=50, most=_ROWS)
     with one_thread():
@@ -63,6 +63,11 @@ def lag_request(stretch: Floats, energy: float, limit: int) -> Request:
     window = (len(stretch) + 1) // 3
     rows = np.arange(window - 1, len(stretch))
     return Request((stretch - stretch.mean())[rows[:, None] - np.arange(window)], energy, limit)
+
+
+def lags_in(answer: Answer) -> Integers:
+    """The chosen lags, moved to start at the newest value: the matrix shows only how far apart they lie."""
+    return answer.columns - answer.columns[:1]
 
 
 def _stretches(series: Floats, length: int, least: int, most: int) -> Floats:

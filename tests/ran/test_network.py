@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import garbf
-from benchmarks.ran.plain import platt
 from garbf.signals import mackey_glass
+from ran import twins
 
 LAGS = (0, 6, 12, 18)
 
@@ -16,10 +16,20 @@ def nrmse(series, forecasts, horizon, start, stop=None):
 @pytest.mark.parametrize("horizon", [1, 50])
 def test_ran_follows_platts_rule(horizon):
     series = mackey_glass(2000)
-    expected, units = platt(series, LAGS, horizon)
+    expected, units = twins.platt(series, LAGS, horizon)
     model = garbf.create("ran", lags=LAGS, horizon=horizon, scaling="none")
     np.testing.assert_allclose(model.run(series), expected, atol=1e-9)
     assert model.describe()["units"] == units
+
+
+@pytest.mark.parametrize("schedule", [{"energy": 0.99}, {"every": 50, "delay": 7, "rows": 60}])
+def test_ran_qr_follows_the_plain_filter_and_selection(schedule):
+    series = mackey_glass(1500)
+    expected, units = twins.pruned(series, LAGS, 6, **schedule)
+    model = garbf.create("ran-qr", lags=LAGS, horizon=6, scaling="none", **schedule)
+    np.testing.assert_allclose(model.run(series), expected, atol=1e-6)
+    assert model.describe()["units"] == units[-1]
+    assert (np.diff(units) < 0).any()
 
 
 @pytest.mark.parametrize("horizon", [50, 85])
@@ -60,7 +70,7 @@ def test_a_full_network_gives_idle_places_to_new_units():
 def test_lags_are_chosen_online_unless_given():
     series = mackey_glass(8000)
     chosen, fixed = garbf.create("ran-qr"), garbf.create("ran-qr", lags=[0, 1, 5])
-    assert chosen.describe()["lags"] == [0, 1, 2, 3]
+    assert chosen.describe()["lags"] == [0, 1, 2, 3, 4, 5]
     assert nrmse(series, chosen.run(series), 1, 7000) < 0.005
     fixed.run(series)
     assert chosen.describe()["lags"] == list(LAGS)

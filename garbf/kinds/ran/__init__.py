@@ -1,6 +1,6 @@
 """Self-sizing networks of Gaussian units: Platt's, and the pruned one of Salmerón et al."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -49,6 +49,9 @@ class _Allocating(Model):
     overlap: Overlap = 0.87
     rate: float = Field(default=0.05, gt=0, le=1, description="α: the size of a gradient step.")
 
+    spacing_power: ClassVar[float] = 0.0
+    """With n > 4 inputs, δ is multiplied by n/4 to this power."""
+
     @model_validator(mode="after")
     def _distance_falls(self) -> Self:
         if self.min_distance > self.max_distance:
@@ -69,6 +72,7 @@ class _Allocating(Model):
             scaled,
             int(states.lags.argmin()) if scaled and 0 in states.lags else -1,
             np.concatenate([first_seen, np.arange(len(states.lags), states.size)]),
+            np.maximum(np.arange(states.size + 1) / 4, 1) ** (self.spacing_power if scaled else 0),
             work,
         )
 
@@ -133,6 +137,7 @@ class RanQr(_Allocating):
     max_lags: int = Field(default=6, ge=1, le=MAX_WINDOW, description="The most lags to choose.")
     lag_energy: Energy = ENERGY
 
+    spacing_power = 0.75
     kernel_step = pruning_step
     kernel_waiting = is_waiting
     bank_class = PruningBank
@@ -150,8 +155,8 @@ class RanQr(_Allocating):
 
     def plan(self, inputs: int) -> PruningPlan:
         # Until the first vote, lags are as far apart as the horizon, if the window allows.
-        spacing = max(1, min(self.horizon, (self.window - 1) // 3))
-        opening = np.arange(0, self.window, spacing)[: min(4, self.max_lags)]
+        apart = max(1, min(self.horizon, (self.window - 1) // max(self.max_lags - 1, 1)))
+        opening = np.arange(0, self.window, apart)[: self.max_lags]
         first_seen = np.arange(len(listed(self.lags))) if self.lags else opening
         schedule = Schedule(self.every, self.delay or self.every, self.rows)
         return PruningPlan(self._plan(self.lags or self.window, inputs, first_seen), schedule)

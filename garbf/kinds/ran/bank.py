@@ -18,14 +18,24 @@ from garbf.bank import Bank
 from garbf.decomposition import Pending, Request
 from garbf.kinds.ran.network import SEEN, SHARPNESS, UNITS
 from garbf.kinds.ran.pruning import ANSWERED, ASKING, DUE, POSTED
-from garbf.lags import lag_request
+from garbf.lags import lag_request, lags_in
 
 if TYPE_CHECKING:
     from garbf.kinds.ran import RanQr
 
 _BATCH = 8  # the most streams whose requests travel together
 _LEAD = 4  # new lags need this many votes, beyond twice those of the lags in use
+_STRIDE = 16_384  # samples; compiled code cannot be interrupted, so it returns this often
 _NO_BANDS = np.empty((2, 0))
+
+_Span = Callable[[int, int], int]
+"""The kernel on one batch: (start, stop) to the first sample not fed."""
+
+
+def _until_waiting(kernel: _Span, start: int, stop: int) -> int:
+    while (fed := kernel(start, min(start + _STRIDE, stop))) == start + _STRIDE:
+        start = fed
+    return fed
 
 
 @dataclass
@@ -74,22 +84,21 @@ class PruningBank(Bank):
         real: bool = True,
     ) -> Floats:
         out = np.empty(len(values))
-        fed = self._kernel(streams, values, inputs, out, bands, coverage, real, 0, len(values))
+        kernel = partial(self._kernel, streams, values, inputs, out, bands, coverage, real)
+        fed = _until_waiting(kernel, 0, len(values))
         if fed < len(values):
             # The rest goes stream by stream, so that one can wait for its answer while the others go on.
             order = fed + np.argsort(streams[fed:], kind="stable")
             streams, rest = streams[order], np.empty(len(order))
             rest_bands = np.empty((2, len(order))) if bands.size else bands
-            run = partial(
-                self._kernel, streams, values[order], inputs[order], rest, rest_bands, coverage, real
-            )
-            self._take_turns(run, streams)
+            batch = (streams, values[order], inputs[order], rest, rest_bands)
+            self._take_turns(partial(self._kernel, *batch, coverage, real), streams)
             out[order] = rest
             if bands.size:
                 bands[:, order] = rest_bands
         return out
 
-    def _take_turns(self, run: Callable[[int, int], int], streams: Integers) -> None:
+    def _take_turns(self, kernel: _Span, streams: Integers) -> None:
         # With few streams, a request that waited for company would leave the ranks idle.
         batch = min(_BATCH, int(np.count_nonzero(streams[1:] != streams[:-1])) // 4)
         phases, turns = self.state.rounds.phase, deque([(0, len(streams), False)])
@@ -97,7 +106,7 @@ class PruningBank(Bank):
             start, stop, waited = turns.popleft()
             if waited:
                 self._collect(int(streams[start]))
-            while (start := run(start, stop)) < stop:
+            while (start := _until_waiting(kernel, start, stop)) < stop:
                 stream = int(streams[start])
                 if phases[stream] == ASKING:
                     self._ask(stream)
@@ -134,11 +143,11 @@ class PruningBank(Bank):
         work, rounds = self.in_flight[stream], self.state.rounds
         if work.requests:
             self._send()
-        units, *lags = [pending.result().columns for pending in work.pending]
+        units, *lags = [pending.result() for pending in work.pending]
         rounds.keep[stream] = rounds.elected[stream] = False
-        rounds.keep[stream, units] = True
-        if lags and len(lags[0]):
-            self._vote(stream, lags[0])
+        rounds.keep[stream, units.columns] = True
+        if lags and len(lags[0].columns):
+            self._vote(stream, lags_in(lags[0]))
         rounds.phase[stream] = ANSWERED
         del self.in_flight[stream]
 
@@ -152,6 +161,8 @@ class PruningBank(Bank):
         rounds.votes[stream] += 1
         in_use = np.zeros_like(ballot)
         in_use[networks.seen[stream, : networks.sizes[stream, SEEN]]] = True
-        support = Counter(map(bytes, ballots[: rounds.votes[stream]]))
-        if support[bytes(ballot)] >= 2 * support[bytes(in_use)] + _LEAD:
-            rounds.elected[stream] = ballot
+        cast, chosen = ballots[: rounds.votes[stream]], ballot.tobytes()
+        if chosen != in_use.tobytes():
+            support = Counter(map(bytes, cast))
+            if support[chosen] >= 2 * support[in_use.tobytes()] + _LEAD:
+                rounds.elected[stream] = ballot

@@ -6,16 +6,13 @@ A step's update −g·gᵀ stays owed to them until the next step reads them any
 
 from typing import NamedTuple
 
-import numpy as np
-
 from garbf.arrays import Floats, zeros
 from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import maximum, peek, store, total
-from garbf.kinds.ran.lanes import LANES, load, minimum, padded, splat
+from garbf.compiled.vectors import first_lanes, maximum, peek, store, total
+from garbf.kinds.ran.lanes import LANES, load, minimum, splat
 
 _PRIOR = 0.3  # a new weight's variance, in squared spans
 _TILE = LANES * LANES
-_BELOW_DIAGONAL = np.tri(LANES, k=-1)
 
 
 class Covariance(NamedTuple):
@@ -52,11 +49,9 @@ def multiply(covariance: Covariance, size: int, features: Floats, product: Float
         for column in range(0, diagonal + 1, LANES):
             b0 = b1 = b2 = b3 = load(owed, column)
             if column == diagonal:
-                mask = (row - diagonal) * LANES
-                b0 *= load(_BELOW_DIAGONAL, mask)
-                b1 *= load(_BELOW_DIAGONAL, mask + LANES)
-                b2 *= load(_BELOW_DIAGONAL, mask + 2 * LANES)
-                b3 *= load(_BELOW_DIAGONAL, mask + 3 * LANES)
+                left = row - diagonal
+                b0, b1 = first_lanes(b0, left), first_lanes(b1, left + 1)
+                b2, b3 = first_lanes(b2, left + 2), first_lanes(b3, left + 3)
             p0, p1 = load(tiles, at) - a0 * b0, load(tiles, at + LANES) - a1 * b1
             p2, p3 = load(tiles, at + 2 * LANES) - a2 * b2, load(tiles, at + 3 * LANES) - a3 * b3
             store(tiles, at, p0)
@@ -87,9 +82,7 @@ def downdate(covariance: Covariance, size: int, gain: Floats, drift: float) -> N
         owed = load(gain, at)
         variance = maximum(load(covariance.variances, at) - owed * owed, 0.0)
         store(covariance.owed, at, owed)
-        store(covariance.variances, at, minimum(variance + drift, _PRIOR))
-    for at in range(size, padded(size)):
-        covariance.variances[at] = 0.0
+        store(covariance.variances, at, first_lanes(minimum(variance + drift, _PRIOR), size - at))
 
 
 @routine

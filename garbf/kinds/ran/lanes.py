@@ -15,5 +15,5 @@ padded = inlined(whole_vectors)
 
 
 @inlined
-def minimum(vector: Vector, bound: Vector) -> Vector:
+def minimum(vector: Vector, bound: Vector | float) -> Vector:
     return 0.0 - maximum(0.0 - vector, 0.0 - bound)

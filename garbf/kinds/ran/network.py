@@ -6,11 +6,9 @@ Loops run over whole vectors of units. Places past the last unit have no height 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from garbf.arrays import Floats, Integers, counters, zeros
 from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import Vector, exp, lane, peek, store, total
+from garbf.compiled.vectors import Vector, exp, first_lanes, lane, peek, store, total
 from garbf.kinds.ran.covariance import Covariance, blank_covariance, forget, remove
 from garbf.kinds.ran.lanes import LANES, load, minimum, padded, splat, whole_vectors
 
@@ -20,8 +18,7 @@ _CENTRE_PRIOR = 0.2  # variances at birth: in squared widths,
 _WIDTH_PRIOR = 0.15  # and of the width's logarithm
 _USAGE_MEMORY = 200
 _IDLE = 1e-3  # usage
-_ONES_THEN_ZEROS = np.repeat([1.0, 0.0], LANES)
-_FARTHER_THAN_ANY = 1e308
+_HUGE = 1e308
 
 
 class Network(NamedTuple):
@@ -88,12 +85,6 @@ def is_kalman(net: Network) -> bool:
 
 
 @inlined
-def _present(units: int, first: int) -> Vector:
-    """1 in the lanes that hold a unit, counting from unit `first`, and 0 in the rest."""
-    return load(_ONES_THEN_ZEROS, max(LANES - (units - first), 0))
-
-
-@inlined
 def evaluate(net: Network, point: Floats, features: Floats) -> float:
     """The output at `point`. Leaves the activations in `features`."""
     units, first, room = net.sizes[UNITS], first_unit(net), net.shapes.shape[2]
@@ -104,7 +95,7 @@ def evaluate(net: Network, point: Floats, features: Floats) -> float:
             x, shape = peek(point, net.seen[at]), net.seen[at] * stride + unit
             u = (x - load(net.shapes, shape)) * load(net.shapes, shape + SHARPNESS * room)
             exponent -= u * u
-        activation = exp(exponent) * _present(units, unit)
+        activation = first_lanes(exp(exponent), units - unit)
         store(features, first + unit, activation)
         hidden += activation * load(net.weights, first + unit)
     output: float = net.weights[0]
@@ -118,12 +109,18 @@ def nearest(net: Network, point: Floats) -> float:
     """The distance from `point` to the nearest centre."""
     units, least = net.sizes[UNITS], splat(math.inf)
     for unit in range(0, units, LANES):
-        squared = (1.0 - _present(units, unit)) * _FARTHER_THAN_ANY
+        squared = _beyond(units - unit)
         for at in range(net.sizes[SEEN]):
             offset = point[net.seen[at]] - load(net.shapes[net.seen[at], CENTRE], unit)
             squared += offset * offset
         least = minimum(squared, least)
     return math.sqrt(_least_lane(least))
+
+
+@inlined
+def _beyond(count: int) -> Vector:
+    """Zero in the first `count` lanes, and in the rest too large to be the least of anything."""
+    return _HUGE - first_lanes(splat(_HUGE), count)
 
 
 @inlined
@@ -142,7 +139,7 @@ def vacancy(net: Network) -> int:
         return units
     least = splat(1.0)
     for unit in range(0, units, LANES):
-        least = minimum(load(net.usage, unit) + (1.0 - _present(units, unit)), least)
+        least = minimum(load(net.usage, unit) + _beyond(units - unit), least)
     for unit in range(units if _least_lane(least) <= _IDLE else 0):
         if net.usage[unit] <= _IDLE:
             return unit

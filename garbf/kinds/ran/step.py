@@ -28,7 +28,7 @@ from garbf.kinds.ran.scale import Scale, confine, follow, range_of
 from garbf.kinds.ran.training import Work, gradient_step, kalman_step, linear_step
 
 _LARGEST_ERROR = 8.0  # spans
-_NOISE_MEMORY = 50
+_NOISE_MEMORY = 100
 _LONE = 300  # samples between gaps
 _NOISE_FLOOR = 1e-10  # keeps the covariance well above its rounding error
 
@@ -51,6 +51,8 @@ class Plan(NamedTuple):
     newest: int
     """The input that the forecast is measured from, or −1."""
     first_seen: Integers
+    spacing: Floats
+    """[inputs that the units see]: the factor on δ, since points lie farther apart in more dimensions."""
     work: Work
 
 
@@ -73,30 +75,7 @@ def step(plan: Plan, state: State, stream: int, recent: Recent) -> float:
     if not follow(state.scale, stream, recent) and plan.scaled:
         state.learnt[stream] = 0
     elif has_calm_lesson(plan.embedding, recent) and not misleading:
-        if state.learnt[stream] == 0:
-            _begin(net, plan.first_seen, plan.newest, newest)
-        state.learnt[stream] = learnt = state.learnt[stream] + 1
-        extent = range_of(state.scale, stream) if plan.scaled else 1.0
-        _reframe(net, state.frame[stream], state.scale.mean[stream], extent)
-        span = measure(plan, state, stream)
-        error = pair_error(plan, net, recent, 0, span)
-        # The error joins the noise before it is learnt, so one wild target moves the filter little.
-        state.noise[stream] += (error * error + _NOISE_FLOOR - state.noise[stream]) / min(
-            learnt, _NOISE_MEMORY
-        )
-        track_usage(net, plan.work.features)
-        new = -1
-        if abs(error) * span > plan.rule.tolerance * extent:
-            new = _allocate(plan.rule, net, plan.work, extent, learnt, recent.age)
-        if is_kalman(net):
-            kalman_step(net, plan.work, error, span, state.noise[stream])
-        elif new >= 0:
-            net.weights[first_unit(net) + new] = error * span
-        else:
-            gradient_step(net, plan.work, error, span, plan.rule.rate)
-            if plan.newest >= 0:
-                lags = len(plan.embedding.lags)
-                linear_step(net.weights, plan.work.point, lags, plan.newest, error * span, plan.rule.rate)
+        _learn(plan, state, stream, net, recent)
     if state.learnt[stream] == 0 or recent.calm < plan.embedding.span:
         return newest
     embed(plan.embedding, recent, 0, plan.work.point)
@@ -105,6 +84,34 @@ def step(plan: Plan, state: State, stream: int, recent: Recent) -> float:
         state.learnt[stream] *= not recent.known[0]  # start afresh, since an overflow would stay for good
         return newest
     return confine(state.scale, stream, forecast, newest, plan.embedding.horizon) if plan.scaled else forecast
+
+
+@inlined
+def _learn(plan: Plan, state: State, stream: int, net: Network, recent: Recent) -> None:
+    rule, work = plan.rule, plan.work
+    if state.learnt[stream] == 0:
+        _begin(net, plan.first_seen, plan.newest, recent.values[0])
+    state.learnt[stream] = learnt = state.learnt[stream] + 1
+    extent = range_of(state.scale, stream) if plan.scaled else 1.0
+    _reframe(net, state.frame[stream], state.scale.mean[stream], extent)
+    span = measure(plan, state, stream)
+    error = pair_error(plan, net, recent, 0, span)
+    # The error joins the noise before it is learnt, so one wild target moves the filter little.
+    state.noise[stream] += (error * error + _NOISE_FLOOR - state.noise[stream]) / min(learnt, _NOISE_MEMORY)
+    track_usage(net, work.features)
+    new = -1
+    if abs(error) * span > rule.tolerance * extent:
+        new = _allocate(rule, net, work, extent * plan.spacing[net.sizes[SEEN]], learnt, recent.age)
+    if is_kalman(net):
+        kalman_step(net, work, error, span, state.noise[stream])
+    elif new >= 0:
+        net.weights[first_unit(net) + new] = error * span
+    else:
+        gradient_step(net, work, error, span, rule.rate)
+        if plan.newest >= 0:
+            linear_step(
+                net.weights, work.point, len(plan.embedding.lags), plan.newest, error * span, rule.rate
+            )
 
 
 @inlined

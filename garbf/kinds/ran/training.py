@@ -26,7 +26,7 @@ from garbf.kinds.ran.network import (
 )
 
 _LINEAR_SHARE = 0.3  # of the rate: more slows the units at long horizons
-_DRIFT = 1e-4  # the variance that each weight gains a step, as a share of the noise
+_DRIFT = 1e-3  # the variance that each weight gains a step, as a share of the noise
 
 
 class Work(NamedTuple):
