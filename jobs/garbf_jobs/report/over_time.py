@@ -54,7 +54,8 @@ def forecasts(run: Run) -> Section:
             line = lines[trial]["line"] | {"width": 1.3}
             visible = own is first or "legendonly"
             traces.append(lines[trial] | _along(own, "forecast") | {"line": line, "visible": visible})
-        x, y = plots.axis("sample"), plots.axis("value") | {"hoverformat": ""}
+        values = np.r_[floats(first, "actual"), floats(first, "forecast")]
+        x, y = plots.axis("sample"), plots.axis("value", values, may_be_log=False) | {"hoverformat": ""}
         figures.append(plots.figure(title, traces, x, y, hovermode="x unified"))
     caption = "The winner's last forecasts. Click a name to add that trial; drag to zoom."
     return Section("Forecast against actual", caption, figures)

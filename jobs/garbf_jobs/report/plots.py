@@ -4,6 +4,7 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from garbf.arrays import Floats, Integers
 from garbf_jobs.report.run import Run, Trial
@@ -18,6 +19,7 @@ INK, GREY = "#1f2933", "#8793a0"
 # Plotly takes tags for markup, %{…} for a field and $…$ for TeX. It shows an entity as its character.
 _ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in "&<>%$"}
 _LOG_SPAN = 20  # values that span this factor get a logarithmic axis
+_ROUNDING = 1e-13
 
 
 class Figure(NamedTuple):
@@ -46,21 +48,25 @@ def name_of(number: int, label: str, length: int = 100) -> str:
     return literal(f"#{number} {label}" if number >= 0 else f"{label} (baseline)", length)
 
 
-def axis(title: str, values: Floats | None = None) -> dict[str, Any]:
+def axis(title: str, values: ArrayLike = (), may_be_log: bool = True) -> dict[str, Any]:
     """Logarithmic if the `values` are positive and far apart."""
-    known = np.zeros(0) if values is None else values[np.isfinite(values)]
-    wide = len(known) > 0 and 0 < known.min() <= known.max() / _LOG_SPAN
-    scale: dict[str, Any] = {"type": "log" if wide else "linear"}
-    if wide and known.min() > known.max() / 3000:
-        scale["tickvals"] = np.outer(
-            10 ** (np.floor(np.log10(known.min())) + np.arange(5)), [1, 2, 5]
-        ).ravel()
-    return {"title": {"text": literal(title, 40)}, **scale}
+    made: dict[str, Any] = {"title": {"text": literal(title, 40)}, "type": "linear"}
+    known = np.asarray(values)[np.isfinite(values)]
+    if not known.size:
+        return made
+    low, high = float(known.min()), float(known.max())
+    if may_be_log and 0 < low <= high / _LOG_SPAN:
+        made["type"] = "log"
+        if low > high / 3000:
+            made["tickvals"] = np.outer(10 ** (np.floor(np.log10(low)) + np.arange(5)), [1, 2, 5]).ravel()
+    elif high - low < _ROUNDING * abs(high):  # plotly would zoom in until it could place no ticks
+        made["autorangeoptions"] = {"include": [0.9 * high, 1.1 * high]}
+    return made
 
 
 def score_axis(run: Run, scores: Floats, title: str = "") -> dict[str, Any]:
     """Decibels are logarithms already."""
-    return axis(title or run.metric, None if run.summary.higher_is_better else scores)
+    return axis(title or run.metric, scores, may_be_log=not run.summary.higher_is_better)
 
 
 def lines(run: Run) -> dict[Trial, Trace]:
