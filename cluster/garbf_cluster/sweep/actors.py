@@ -51,7 +51,8 @@ class Actors:
     def submit(self, batch: list[Task], seconds: float) -> None:
         actor, numbers = self._idle.pop(), pages_of(task.reach for task in batch)
         deadline = time.monotonic() + seconds + max(task.seconds for task in batch) + _GRACE_SECONDS
-        result = actor.run.remote(batch, seconds, numbers, *map(self._page, numbers))
+        # Ray would pickle a list item by item.
+        result = actor.run.remote(tuple(batch), seconds, numbers, *map(self._page, numbers))
         self._calls[result] = _Call(actor, batch, deadline)
 
     def collect(self) -> list[Returned]:

@@ -86,7 +86,7 @@ class Scheduler:
         return delivery
 
     def _begin(self, task: Task, samples: int) -> Iterator[Task]:
-        stateless = self.shelf.resume(task)
+        task, stateless = self.shelf.resume(task)
         large = task.samples * 4 * self._crew.size > samples and not self._source(0, 0).inputs.shape[1]
         length = part_length(task, self._scoring, self._crew.size) if large or stateless else None
         if length or stateless:
@@ -94,12 +94,7 @@ class Scheduler:
             yield from split.parts(length or FIRST_PIECE)
         else:
             warmup = self._scoring.warmup if task.select_lags is not None else 0
-            yield self._cut(task, max(FIRST_PIECE, warmup))
-
-    def _cut(self, task: Task, length: int) -> Task:
-        if len(task.series) == 1 and task.samples > length:
-            task.stop = task.start + length
-        return task
+            yield _cut(task, max(FIRST_PIECE, warmup))
 
     def _peek(self) -> Task | None:
         """The next task to run, which stays at the head of the queue."""
@@ -172,9 +167,7 @@ class Scheduler:
             elif task.stop[0] < task.goal[0]:
                 length = int(task.samples * 2 * self._batch_seconds / max(outcome.seconds, 1e-9))
                 following = replace(task, start=task.stop, stop=task.goal, carry=outcome.carry, deaths=0)
-                self._queue.appendleft(
-                    self._cut(following, min(max(length, _SHORTEST_PIECE), _LONGEST_PIECE))
-                )
+                self._queue.appendleft(_cut(following, min(max(length, _SHORTEST_PIECE), _LONGEST_PIECE)))
             elif outcome.carry:
                 self.shelf.put(task, outcome.carry, stateless=False)
 
@@ -210,3 +203,10 @@ class Scheduler:
     def _fail(self, task: Task, cause: str) -> None:
         self._splits.pop(task.attempt, None)
         self._delivery.failures.append((task, cause))
+
+
+def _cut(task: Task, length: int) -> Task:
+    """The first piece of a long series."""
+    return (
+        replace(task, stop=task.start + length) if len(task.series) == 1 and task.samples > length else task
+    )

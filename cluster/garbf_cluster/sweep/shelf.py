@@ -1,6 +1,7 @@
 """Keeps the state of tasks that stopped early, so that halving's survivors go on from there."""
 
 from collections.abc import Container
+from dataclasses import replace
 from typing import NamedTuple
 
 from garbf.arrays import Integers
@@ -32,16 +33,13 @@ class Shelf:
         self._kept[task.setting, task.series.tobytes()] = _Kept(task.goal, carry, task.attempt, stateless)
         self._bytes += len(carry)
 
-    def resume(self, task: Task) -> bool:
-        """Move `task` up to where it stopped, and tell whether its carry is stateless."""
+    def resume(self, task: Task) -> tuple[Task, bool]:
+        """`task` from where it stopped, and whether its carry is stateless."""
         kept = self._kept.pop((task.setting, task.series.tobytes()), None)
-        if kept is None:
-            return False
-        self._bytes -= len(kept.carry)
-        if (kept.position >= task.goal).all():
-            return False
-        task.start, task.carry, task.attempt = kept.position, kept.carry, kept.attempt
-        return kept.stateless
+        self._bytes -= len(kept.carry) if kept else 0
+        if kept is None or (kept.position >= task.goal).all():
+            return task, False
+        return replace(task, start=kept.position, carry=kept.carry, attempt=kept.attempt), kept.stateless
 
     def keep_only(self, settings: Container[int]) -> None:
         self._kept = {key: kept for key, kept in self._kept.items() if key[0] in settings}

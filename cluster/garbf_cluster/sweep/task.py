@@ -91,16 +91,14 @@ class Task:
     """Plus a series' place in the task, this ties together the rows of one run of it, in every table."""
     deaths: int = 0
     """Of the workers that held this task."""
+    samples: int = field(init=False)
+    reach: tuple[int, int] = field(init=False)
+    """The part of the flat data that this piece reads."""
 
-    @property
-    def reach(self) -> tuple[int, int]:
-        """The part of the flat data that this piece reads."""
+    def __post_init__(self) -> None:
+        self.samples = sum((self.stop - self.start).tolist())
         first = self.offsets.item(0) + self.start.item(0) - self.lead_in
-        return first, self.offsets.item(-1) + self.stop.item(-1)
-
-    @property
-    def samples(self) -> int:
-        return sum((self.stop - self.start).tolist())
+        self.reach = first, self.offsets.item(-1) + self.stop.item(-1)
 
     def model(self, **chosen: Any) -> Model:
         return garbf.create(self.kind, horizon=self.horizon, **self.params, **chosen)

@@ -4,6 +4,7 @@ import json
 import logging
 import pickle
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -48,7 +49,7 @@ class Worker:
         if self._client:
             self._client.close()
 
-    def run(self, batch: list[Task], seconds: float, numbers: list[int], *pages: Samples) -> Harvest:
+    def run(self, batch: Sequence[Task], seconds: float, numbers: list[int], *pages: Samples) -> Harvest:
         """A batch is sized by guesswork, so tasks that are not begun within `seconds` are handed back.
 
         `pages` are separate arguments, because those are what Ray fetches before a call.

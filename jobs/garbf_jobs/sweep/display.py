@@ -39,12 +39,13 @@ def show_progress() -> Iterator[Progress]:
 
 class _Lines:
     def __init__(self) -> None:
-        self._stage, self._next = "", 0.0
+        self._stage, self._line, self._next = "", "", 0.0
 
     def __call__(self, stage: str, done: int, due: int) -> None:
-        if stage != self._stage or (done and time.monotonic() >= self._next):
-            print(f"{stage}: {done / due:.0%}", file=sys.stderr)
-            self._stage, self._next = stage, time.monotonic() + _SECONDS_A_LINE
+        line = f"{stage}: {100 * done // due}%"
+        if stage != self._stage or (line != self._line and time.monotonic() >= self._next):
+            print(line, file=sys.stderr)
+            self._stage, self._line, self._next = stage, line, time.monotonic() + _SECONDS_A_LINE
 
 
 def show_plan(plan: Plan) -> None:

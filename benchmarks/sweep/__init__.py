@@ -1,0 +1,1 @@
+"""Benchmarks and drills of `garbf run`. Each module runs as `python -m benchmarks.sweep.NAME`."""

@@ -1,0 +1,65 @@
+"""The share of the kernel's speed that a whole `garbf run` delivers, on very long and very many series.
+
+Give `ray` or `local` to run one back end.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import garbf
+from benchmarks.harness import fastest, report
+from benchmarks.sweep.rig import Timing, run
+from garbf.signals import GENERATORS
+
+PARTIAL = {"centres": 100, "lags": 50}
+FULL = {"centres": 40, "lags": 20, "update": "full"}
+CASES = {  # the model, the data's shape, and the cores that it can use
+    "one series of 10 million": (PARTIAL, (1, 10_000_000), 1),
+    "one series of 10 million, full update": (FULL, (1, 10_000_000), 2),
+    "100,000 series of 200": (PARTIAL, (100_000, 200), 2),
+}
+
+
+def kernel_seconds(params: dict, values: np.ndarray) -> float:
+    """One core's time for all of `values`, from a bank that is fed a part of them."""
+    part = values[:500, :100_000]
+    bank, every = garbf.Bank(garbf.create("garbf", **params), len(part)), np.arange(len(part))
+    streams, samples, times = every.repeat(part.shape[1]), part.ravel(), []
+    for _ in range(4):
+        bank.reset(every)
+        times += fastest(lambda: bank.advance(streams, samples), rounds=1)
+    return min(times) * values.size / part.size
+
+
+def timed(params: dict, values: np.ndarray, backend: str, folder: Path) -> Timing:
+    np.save(folder / "series.npy", values)
+    job = {
+        "data": {"path": "series.npy", "layout": "rows"} if len(values) > 1 else {"path": "series.npy"},
+        "models": [{"kind": "garbf"} | params],
+        "cluster": {"backend": backend, "workers": 2},
+    }
+    return run(job, folder)
+
+
+def main(folder: Path, backends: list[str]) -> None:
+    signal = GENERATORS["nlar"](20_000_000)
+    timed(PARTIAL, signal[None, :100], "local", folder)  # compiles
+    for name, (params, shape, cores) in CASES.items():
+        values = signal[: shape[0] * shape[1]].reshape(shape)
+        tenth = values[: shape[0] // 10] if shape[0] > 1 else values[:, : shape[1] // 10]
+        kernel = kernel_seconds(params, values)
+        report(f"{name}: the kernel's µs a step", kernel / values.size * 1e6)
+        for backend in backends:
+            small, large = (timed(params, each, backend, folder) for each in (tenth, values))
+            report(f"  {backend}: seconds", large.seconds)
+            report(f"  {backend}: share of the kernel on {cores} cores", kernel / cores / large.seconds, 0.7)
+            report(f"  {backend}: times as long as a tenth", large.seconds / small.seconds, at_most=12)
+            report(f"  {backend}: driver's MB above a tenth's", large.driver_mb - small.driver_mb)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), sys.argv[1:] or ["local", "ray"])
