@@ -40,6 +40,9 @@ def long_table(ids: np.ndarray, steps: np.ndarray) -> pa.Table:
 SHAPES: dict[str, Callable[[np.ndarray], pa.Table]] = {
     "single": lambda rows: pa.table({"time": minutes(rows), "value": readings(len(rows))}),
     "wide": lambda rows: pa.table({"time": minutes(rows)} | {name: readings(len(rows)) for name in "abcd"}),
+    "jittered": lambda rows: pa.table(
+        {"time": minutes(rows) + random.integers(0, 3, len(rows)), "value": readings(len(rows))}
+    ),
     "long": lambda rows: long_table(*np.divmod(rows, 10_000)),
     "short": lambda rows: long_table(*np.divmod(rows, 200)),
     "interleaved": lambda rows: long_table(*np.divmod(rows, 1000)[::-1]),
@@ -63,7 +66,7 @@ def measure(shape: str, format: str, folder: str) -> None:
     write(SHAPES[shape](np.arange(ROWS // 10)), small.path)
     write(SHAPES[shape](np.arange(ROWS)), large.path)
     calls = partial(bare, large.path), partial(load, large), partial(load, small)
-    library, whole, tenth = fastest(*calls, rounds=3)
+    library, whole, tenth = fastest(*calls, rounds=2)
     report(f"{format}, {shape}: {whole:.2f} s, over the bare read", whole / library, at_most=2)
     report("  time for ten times the rows", whole / tenth, at_most=12)
     report("  memory for ten times the rows", bytes_used(large) / bytes_used(small), at_most=12)

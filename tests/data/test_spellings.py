@@ -146,6 +146,11 @@ def test_names_keep_their_letters(read, encoding):
     assert read(table(header=("date", *names)).encode(encoding)).names == names
 
 
+def test_letters_far_below_a_plain_start(read):
+    found = read('"unique_id","ds","y"\n' + '"meter-0",1,2.5\n' * 20_000 + "Zürich,1,2\n Zu\u0308rich,2,3\n")
+    assert found.names == ["meter-0", "Zürich"]
+
+
 def test_a_fraction_after_many_whole_numbers(read):
     assert read("v\n" + "1\n" * 50_000 + "1.5\n").values[-1] == 1.5
 

@@ -84,6 +84,11 @@ def test_an_id_is_found_under_any_name(read, days, labels):
     assert_array_equal(found[1], np.arange(days) + 0.5)
 
 
+def test_more_ids_than_the_first_rows_show(read):
+    rows = (f"{branch},2024-01-0{day},{day}.5\n" for day in range(1, 5) for branch in range(2500))
+    assert read("branch,date,sales\n" + "".join(rows)).lengths.tolist() == [4] * 2500
+
+
 @pytest.mark.parametrize("alarms", [(), (2500,), (2100, 2101, 2900)])
 def test_a_status_is_no_id(read, alarms):
     found = read(

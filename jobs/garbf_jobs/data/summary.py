@@ -1,11 +1,11 @@
 """Describes a data set, for people and for programs."""
 
-from datetime import UTC, datetime, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from rich.console import Console
 from rich.table import Table
@@ -73,10 +73,9 @@ def _step(axis: Any) -> str:
 def _moment(tick: int, axis: Any) -> str:
     if not axis["dated"]:
         return f"{tick / axis['per_unit']:.15g}"
-    if not axis["zone"]:
-        return str(np.datetime64(tick, "us")).replace("T", " ").removesuffix(".000000")
-    zone = UTC if axis["zone"][0] in "+-" else ZoneInfo(axis["zone"])
-    return str((datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=tick)).astimezone(zone))
+    moment = pa.array([tick], pa.timestamp("us", axis["zone"] or None))
+    layout = "%Y-%m-%d %H:%M:%S%Ez" if axis["zone"] else "%Y-%m-%d %H:%M:%S"
+    return str(pc.strftime(moment, layout)[0]).replace(".000000", "")
 
 
 def _cell(value: object) -> str:

@@ -16,19 +16,8 @@ from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.table import Table, flat
 
 _SURE_IDS = ("unique id", "series id", "series name", "item id", "series")
-_LIKELY_IDS = {
-    "id",
-    "symbol",
-    "ticker",
-    "sensor",
-    "station",
-    "store",
-    "item",
-    "sku",
-    "device",
-    "host",
-    "meter",
-}
+_NEVER_READINGS = {"id", "station", "store", "item", "sku"}
+_LIKELY_IDS = _NEVER_READINGS | {"symbol", "ticker", "sensor", "device", "host", "meter"}
 _LIKELY_LABELS = {"name", "key", "entity", "city", "country", "region", "site", "metric", "variable", "group"}
 _COUNTER = re.compile(
     r"unnamed \d+|index( level \d+)?|level 0|idx|no|nr|row( ?(id|no|number|nr))?|id|i|n|obs|record"
@@ -47,7 +36,8 @@ def named_ids(table: Table, taken: Sequence[str], ticks: Integers | None) -> lis
     found = []
     for name, parts in spoken.items():
         worded = table.kinds[name] is Kind.TEXT
-        named = parts[-1:] == ["id"] or (worded and " ".join(parts) in _LIKELY_IDS | _LIKELY_LABELS)
+        likely = _LIKELY_IDS | _LIKELY_LABELS if worded else _NEVER_READINGS if ticks is None else set()
+        named = parts[-1:] == ["id"] or " ".join(parts) in likely
         if named and _could_label(table, name):
             levels = len(flat(table.sample[name]).unique())
             if 2 * levels <= len(table.sample) or (crowded and worded and len(table.sample) > 2):

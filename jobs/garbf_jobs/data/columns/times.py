@@ -127,7 +127,7 @@ def _name_parts(columns: list[str], order: list[str]) -> dict[str, str]:
 def _calendar_ticks(parts: dict[str, str], numbers: Numbers, batch: pa.RecordBatch) -> Ticks:
     def month_number(text: str) -> int:
         month = month_named(text)
-        return MONTHS.index(month) + 1 if month else int(float(text.strip().lstrip("QqMm")))
+        return MONTHS.index(month) + 1 if month else int(text.strip().lstrip("QqMm").removesuffix(".0"))
 
     def part(name: str, low: int, high: int) -> NDArray[np.float64]:
         cells = flat(batch[parts[name]])
@@ -170,8 +170,7 @@ def _time_of_day(table: Table, name: str, part: str, numbers: Numbers) -> Callab
         values = _finite(numbers, cells)
         hours, rest = np.divmod(values if sample.max() > 2400 else 100 * values, 10_000)
         seconds = 3600 * hours + 60 * (rest // 100) + rest % 100 if clocked else unit * values
-        rounded: Ticks = np.rint(seconds).astype(np.int64)
-        return rounded * TICKS
+        return _scaled(seconds, 1) * TICKS
 
     return ticks
 
@@ -221,7 +220,7 @@ def number_meaning(name: str, sample: NDArray[np.float64]) -> tuple[str, Callabl
 
 
 def _scaled(values: NDArray[np.float64], factor: float) -> Ticks:
-    if (huge := np.abs(values) * factor > 4e18).any():
+    if (huge := np.abs(values) > 4e18 / factor).any():
         raise CellError(f"the time {values[huge][0]:g} is too large. Set time = []", int(huge.argmax()))
     return np.rint(values * factor).astype(np.int64)
 

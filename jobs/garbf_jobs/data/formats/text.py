@@ -43,7 +43,9 @@ def read_text(path: Path, title: str, spec: DataSpec) -> Table:
     header = frame.header
     if not any(header) and len({len(split(line, frame.delimiter)) for line in lines[frame.start :][:50]}) > 2:
         rows = (line for block in _blocks(path, start, end, _BLOCK) for line in block.decode().splitlines())
-        header = [""] * max(len(split(line, frame.delimiter)) for line in rows)  # a series a row, unpadded
+        header = [""] * max(
+            (len(split(line, frame.delimiter)) for line in rows), default=1
+        )  # a series a row, unpadded
     names, unnamed = name_columns(header)
     notes = []
     if skipped := [line for line in frame.skipped if not line.lower().startswith("sep=")]:

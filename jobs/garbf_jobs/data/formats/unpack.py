@@ -14,7 +14,7 @@ from garbf_jobs.data.cells import listing
 MAX_EXPANSION = 500
 _FREE_BYTES = 64 << 20  # any file may unpack to this much
 # A few letters among numbers are too little to tell one national code page from another.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -44,23 +44,17 @@ def unpack(path: Path, target: Path) -> Path:
 
 def as_utf8(path: Path, target: Path, encoding: str | None) -> tuple[Path, list[str]]:
     """The file in UTF-8, and a note if its encoding was a guess."""
-    notes = []
-    if encoding is None:
-        encoding = chardet.detect(head_of(path, 1 << 18), include_encodings=_ENCODINGS, compat_names=False)[
-            "encoding"
-        ]
-        if encoding is None:
-            raise InputError("it is neither text nor in a known format. If it is text, set `encoding`")
-        if not encoding.startswith("utf"):
-            notes.append(f"The text is read as {encoding}. If names are garbled, set `encoding`.")
-    if encoding.startswith("utf-8"):
-        return path, notes
+    found = encoding or chardet.detect(head_of(path, 1 << 17), include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
+        raise InputError("it is neither text nor in a known format. If it is text, set `encoding`")
+    if found.lower() in ("ascii", "utf-8", "utf-8-sig"):
+        return path, []
     with (
-        path.open(encoding=encoding, newline="") as text,
+        path.open(encoding=found, newline="") as text,
         target.open("w", encoding="utf-8", newline="") as copy,
     ):
         shutil.copyfileobj(text, copy)
-    return target, notes
+    return target, [] if encoding else [f"The text is read as {found}. If names are garbled, set `encoding`."]
 
 
 def _copy(source: IO[bytes], target: Path, limit: int) -> Path:

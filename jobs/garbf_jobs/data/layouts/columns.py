@@ -44,8 +44,9 @@ def down_columns(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
         del table.notes[noted:]
     dataset = _read_columns(table, timing, ids, covariates, numbers, spec)
     if 10 * dataset.axes["repeats"].sum() > dataset.offsets[-1] > len(table.sample):
-        # The first rows may all be of one series. Look at the rows of a few times throughout.
+        # The first rows may all be of one series, or of one time. Look at all the rows of a few times.
         some = np.unique(ticks)[:: max(1, len(ticks) // 20)]
+        some = np.union1d(some, dataset.axes["first"][0] + dataset.axes["step"][0] * np.arange(4))
         found = table.scan(table.names, lambda batch: batch.filter(np.isin(timing.read(batch), some)))
         rows = pa.concat_batches(list(found))
         spare = [name for name in spare if name not in ids]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from garbf.errors import InputError
@@ -57,15 +58,16 @@ def along_rows(table: Table, numbers: Numbers, spec: DataSpec) -> Dataset:
 
     def convert(batch: pa.RecordBatch) -> tuple[list[str], NDArray[np.float64]]:
         owners = find_owners(batch, ids)
-        return [owners.labels[code].strip(" /") for code in owners.of_rows(len(batch))], numbers.matrix(
-            batch, steps
-        )
+        labels = pc.utf8_trim(owners.labels, "/").take(owners.of_rows(len(batch))).to_pylist()
+        return labels, numbers.matrix(batch, steps)
 
     def parts() -> Iterator[Part]:
         for labels, matrix in table.scan(ids + steps, convert):
             rows = range(len(names), len(names) + len(labels))
             names.extend(label or f"row {row + 1}" for row, label in zip(rows, labels, strict=True))
-            owners = Owners(list(map(str, rows)), np.arange(len(rows), dtype=np.int32), np.empty(0, np.int64))
+            owners = Owners(
+                pa.array(rows).cast(pa.string()), np.arange(len(rows), dtype=np.int32), np.empty(0, np.int64)
+            )
             padded = ticks is None or ticks[0] < ticks[-1]
             yield _melt(
                 matrix, owners, None if ticks is None else np.broadcast_to(ticks, matrix.shape), padded

@@ -1,8 +1,9 @@
 """Collects converted pieces of a table: their values, their times and whose rows they are."""
 
-import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from garbf_jobs.data.table import flat
 class Owners(NamedTuple):
     """The rows from `starts[i]` on belong to `labels[codes[i]]`."""
 
-    labels: list[str]
+    labels: pa.Array
     codes: NDArray[np.int32]
     starts: Integers
 
@@ -63,17 +64,17 @@ def make_part(matrix: NDArray[np.float64], owners: Owners, ticks: Integers | Non
     return Part(matrix, owners, None if ticks is None else bends(ticks, owners.starts))
 
 
-def stable_order(codes: NDArray[np.int32], count: int) -> Integers:
+def stable_order(codes: NDArray[np.int32], levels: int) -> Integers:
     """NumPy sorts 16 bits by radix, which is many times faster than its other stable sort."""
     order = np.argsort(codes.astype(np.uint16), stable=True)
     return (
-        order if count <= 1 << 16 else order[np.argsort((codes[order] >> 16).astype(np.uint16), stable=True)]
+        order if levels <= 1 << 16 else order[np.argsort((codes[order] >> 16).astype(np.uint16), stable=True)]
     )
 
 
 def find_owners(batch: pa.RecordBatch, ids: Sequence[str]) -> Owners:
     if not ids:
-        return Owners([""], np.zeros(1, np.int32), np.zeros(1, np.int64))
+        return Owners(pa.array([""]), np.zeros(1, np.int32), np.zeros(1, np.int64))
     changed = np.zeros(len(batch), bool)
     changed[0] = True
     for name in ids:
@@ -82,20 +83,25 @@ def find_owners(batch: pa.RecordBatch, ids: Sequence[str]) -> Owners:
     starts = np.flatnonzero(changed)
     columns = [batch[name] if len(starts) == len(batch) else batch[name].take(starts) for name in ids]
     if len(ids) > 1:
-        columns = [pc.binary_join_element_wise(*(pc.utf8_trim_whitespace(_spelled(c)) for c in columns), "/")]
+        columns = [pc.binary_join_element_wise(*map(_spelled, columns), "/")]
     if pa.types.is_dictionary(columns[0].type):
         encoded = columns[0].indices.dictionary_encode("encode")
         labels = flat(columns[0].dictionary).take(encoded.dictionary)
     else:
         encoded = columns[0].dictionary_encode("encode")
         labels = encoded.dictionary
-    return Owners(_spelled(labels).to_pylist(), np.asarray(encoded.indices), starts)
+    labels, codes = _spelled(labels), np.asarray(encoded.indices)
+    if len(distinct := labels.unique()) < len(labels):  # some differed only in the spaces around them
+        labels, codes = distinct, np.asarray(pc.index_in(labels, distinct))[codes]
+    return Owners(labels, codes, starts)
 
 
 def gather(parts: Iterable[Part], length: int | None = None) -> Rows:
     """If the `length` is known, values are stored column by column, which is how series need them."""
     values, codes, starts, times = Spill(np.float64), Spill(np.int32), Spill(np.int64), KnotWriter()
-    labels, counts, size = _Labels(), np.zeros(0, np.int64), 0
+    code_of: dict[str, int] = defaultdict(count().__next__)
+    labels: list[str] = []
+    counts, size = np.zeros(0, np.int64), 0
     for part in parts:
         if length is None:
             values.append(part.values)
@@ -104,36 +110,25 @@ def gather(parts: Iterable[Part], length: int | None = None) -> Rows:
                 values.put(place * length + size, column)
         if part.bends:
             times.add(*part.bends, size)
-        known = np.fromiter(map(labels.__getitem__, part.owners.labels), np.int32, len(part.owners.labels))
+        keys = pc.utf8_normalize(part.owners.labels, "NFD").to_pylist()  # é is one letter or two
+        known = np.fromiter(map(code_of.__getitem__, keys), np.int32, len(keys))
+        if len(code_of) > len(labels):
+            labels += part.owners.labels.take(
+                np.unique(known, return_index=True)[1][len(labels) - len(code_of) :]
+            ).to_pylist()
         codes.append(runs := known[part.owners.codes])
         starts.append(part.owners.starts + size)
-        if len(counts) < len(labels.spellings):
-            counts = np.pad(counts, (0, len(labels.spellings)))
+        if len(counts) < len(labels):
+            counts = np.pad(counts, (0, len(labels)))
         np.add.at(counts, runs, np.diff(part.owners.starts, append=len(part.values)))
         size += len(part.values)
     if not size:
         raise InputError("it has no rows of numbers")
     starts.append(np.array([size]))
     table = values.finish().reshape(size, -1, order="C" if length is None else "F")
-    offsets = offsets_of(counts[: len(labels.spellings)])
-    return Rows(
-        table, labels.spellings, offsets, codes.finish(), starts.finish(), part.bends and times.finish()
-    )
+    offsets = offsets_of(counts[: len(labels)])
+    return Rows(table, labels, offsets, codes.finish(), starts.finish(), part.bends and times.finish())
 
 
 def _spelled(cells: pa.Array) -> pa.Array:
-    return flat(cells).cast(pa.string()).fill_null("")
-
-
-class _Labels(dict[str, int]):
-    """Numbers labels as they first appear. Those that look the same on screen are the same."""
-
-    def __init__(self) -> None:
-        self.spellings: list[str] = []
-
-    def __missing__(self, label: str) -> int:
-        bare = label.strip().strip("\0")
-        code = self[label] = self.setdefault(unicodedata.normalize("NFC", bare), len(self.spellings))
-        if code == len(self.spellings):
-            self.spellings.append(bare)
-        return code
+    return pc.utf8_trim(flat(cells).cast(pa.string()).fill_null(""), " \t\r\n\0\u00a0")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from garbf_jobs.data.spill import Spill, chunks
+from garbf_jobs.data.spill import CHUNK, Spill, chunks
 
 Integers = NDArray[np.int64]
 
@@ -49,6 +49,13 @@ class Knots:
     rows: Integers
     ticks: Integers
 
+    def descents(self, offsets: Integers) -> int:
+        """How often the ticks fall from one knot to the next within a series."""
+        parts = (self.ticks[part.start : part.stop + 1] for part in chunks(len(self.ticks), self.ticks))
+        seams = np.searchsorted(self.rows, offsets[1:-1])
+        falls = sum(np.count_nonzero(ticks[1:] < ticks[:-1]) for ticks in parts)
+        return int(falls - np.count_nonzero(self.ticks[seams] < self.ticks[seams - 1]))
+
     def mirrored(self, offsets: Integers) -> "Knots":
         """With each series back to front."""
         result, first_knot = KnotWriter(), np.searchsorted(self.rows, offsets)
@@ -69,16 +76,18 @@ class Knots:
         return np.cumsum(np.concatenate([[start], steps]))
 
     def segments(self, offsets: Integers) -> Iterator[Segments]:
-        for part in chunks(len(self.rows) - 1, self.rows, self.ticks):
-            yield self.segments_from(np.arange(part.start, part.stop), offsets)
+        for part in chunks(len(self.rows) - 1, self.rows, self.ticks, length=CHUNK // 4):
+            yield self.segments_between(part, slice(part.start + 1, part.stop + 1), offsets)
 
-    def segments_from(self, knots: Integers, offsets: Integers) -> Segments:
-        series = np.searchsorted(offsets, self.rows[knots], "right") - 1
-        inside = self.rows[knots + 1] < offsets[series + 1]
-        knots = knots[inside]
-        row, tick = self.rows[knots], self.ticks[knots]
-        count = self.rows[knots + 1] - row
-        return Segments(series[inside], row, tick, (self.ticks[knots + 1] - tick) // count, count)
+    def segments_between(
+        self, knots: slice | Integers, following: slice | Integers, offsets: Integers
+    ) -> Segments:
+        """A step from the end of one series to the start of the next is left out."""
+        row, tick, end = self.rows[knots], self.ticks[knots], self.rows[following]
+        series = np.searchsorted(offsets, row, "right") - 1
+        found = Segments(series, row, tick, (self.ticks[following] - tick) // (end - row), end - row)
+        inside = end < offsets[series + 1]
+        return found if inside.all() else Segments(*(field[inside] for field in found))
 
 
 class KnotWriter:

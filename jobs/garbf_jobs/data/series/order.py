@@ -28,13 +28,13 @@ def put_in_order(rows: Rows, zone: str | None) -> Order:
     offsets, (source, times) = rows.offsets, _together(rows)
     if times is None:
         return Order(source, None, 0)
-    backward = [(part.delta < 0).mean() for part in times.segments(offsets) if len(part.delta)]
-    if not zone and not any(backward):
+    backward, steps = times.descents(offsets), len(times.rows) - len(rows.labels)
+    if not zone and not backward:
         return Order(source, times, 0)
     if source is None:
         ends = np.union1d(offsets[:-1], offsets[1:] - 1)
         source = Knots(ends, ends)
-    if not zone and min(backward) == 1:  # newest first
+    if not zone and backward == steps:  # newest first
         return Order(source.mirrored(offsets), times.mirrored(offsets), int((np.diff(offsets) > 1).sum()))
     return _sorted(source, times, offsets, zone)
 

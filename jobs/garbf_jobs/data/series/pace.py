@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from garbf_jobs.data.dataset import DAY, Pace, blank_axes, offsets_of
 from garbf_jobs.data.series.knots import Integers, Knots, Segments, ranges
+from garbf_jobs.threads import in_order
 
 _MONTH = 30.436875 * DAY
 _JITTER = 0.15  # of a step: enough for months of any length, and for the days on which clocks change
@@ -27,21 +28,26 @@ def find_paces(knots: Knots, offsets: Integers, dated: bool, fill: bool) -> tupl
     first_knot = np.searchsorted(knots.rows, offsets)
     axes["dated"] = dated
     axes["first"], axes["last"] = knots.ticks[first_knot[:-1]], knots.ticks[first_knot[1:] - 1]
-    sample = knots.segments_from(_spread(first_knot), offsets)
+    chosen = _spread(first_knot)
+    sample = knots.segments_between(chosen, chosen + 1, offsets)
     step, exact = _usual_steps(sample, len(axes))
     months = np.rint(step / _MONTH).astype(np.int64)
     monthly = dated & (months > 0) & (np.abs(step - months * _MONTH) < 3 * DAY)
     monthly[monthly] = ~exact[monthly] | _same_day_of_month(axes["first"][monthly], axes["last"][monthly])
     span = np.where(monthly, months * _MONTH, np.maximum(step, 1))
 
-    off_grid, absent, repeats = np.zeros((3, len(axes)))
-    for part in knots.segments(offsets):
+    def tally(part: Segments) -> tuple[Integers, list[NDArray[Any]]]:
         steps = part.delta / span[part.series]
         whole = np.rint(steps)
-        astray = (part.delta > 0) & ((np.abs(steps - whole) > _JITTER) | (whole == 0))
-        np.add.at(off_grid, part.series, 1.0 * astray * part.count)
-        np.add.at(absent, part.series, np.maximum(whole - 1, 0) * part.count)
-        np.add.at(repeats, part.series, 1.0 * (part.delta == 0) * part.count)
+        odd = np.flatnonzero((whole != 1) | (np.abs(steps - 1) > _JITTER))
+        steps, whole, count = steps[odd], whole[odd], 1.0 * part.count[odd]
+        astray = (steps > 0) & ((np.abs(steps - whole) > _JITTER) | (whole == 0))
+        return part.series[odd], [count * astray, count * np.maximum(whole - 1, 0), count * (steps == 0)]
+
+    off_grid, absent, repeats = totals = np.zeros((3, len(axes)))
+    for series, counts in in_order(tally, knots.segments(offsets)):
+        for total, count in zip(totals, counts, strict=True):
+            np.add.at(total, series, count)
     axes["repeats"] = repeats
     regular = (step > 0) & (off_grid <= 0.1 * lengths) & (absent <= _MOST_ABSENT * lengths + 1000)
 
