@@ -35,7 +35,7 @@ def write_csv(table):
 
 
 def write_json(table):
-    return b"\n".join(map(orjson.dumps, table.to_pylist()))
+    return b"\n".join(map(orjson.dumps, table.to_pylist())) + b"\n"
 
 
 def stream(model, text):

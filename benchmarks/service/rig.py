@@ -63,15 +63,21 @@ class Server:
         """The sum of `measure` over the server and all that it started, Ray included."""
         server, total = psutil.Process(self.process.pid), 0
         for process in [server, *server.children(recursive=True)]:
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 total += measure(process)
         return total
 
     def memory(self):
-        return self.total(lambda process: process.memory_full_info().pss)
+        return self.total(own_memory)
 
     def cpu_seconds(self):
         return self.total(lambda process: sum(process.cpu_times()[:2]))
+
+
+def own_memory(process):
+    """Bytes of heap and shared memory. Mapped libraries are left out, as other programs share them."""
+    rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+    return 1024 * sum(map(int, re.findall(r"Pss_(?:Anon|Shmem): +(\d+)", rollup)))
 
 
 class Connection(http.client.HTTPConnection):

@@ -1,0 +1,54 @@
+"""Ten times the input, through `garbf stream` in a real pipe and through the service: time and memory."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pyarrow as pa
+
+from benchmarks.harness import report
+from benchmarks.service.pipe import write_csv, write_json
+from benchmarks.service.rig import SMALL, as_arrow, as_json, columns, serving, signals
+
+STREAMS, TICKS = 1000, 200
+
+
+def piped(text, repeats):
+    """CPU seconds and peak bytes of the command, fed `text` that many times."""
+    settings = [f"--set=models.0.{name}={SMALL[name]}" for name in ("centres", "lags")]
+    command = [sys.executable, "-m", "garbf_jobs", "stream", "--model=garbf", *settings]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    with process.stdin:
+        process.stdin.writelines([text] * repeats)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+
+
+def served(server, body, repeats):
+    connection, start = server.connect(), time.perf_counter()
+    for _ in range(repeats):
+        connection.ask("/observe", body)
+    return time.perf_counter() - start, server.memory()
+
+
+def compare(name, small, large):
+    print(
+        f"{name}: {small[0]:.2f} s and {small[1] / 1e6:.0f} MB, then {large[0]:.2f} s and {large[1] / 1e6:.0f} MB"
+    )
+    report(f"{name}: time for ten times the input, ×", large[0] / small[0], at_most=12)
+    report(f"{name}: memory for ten times the input, ×", large[1] / small[1], at_most=1.1)
+
+
+if __name__ == "__main__":
+    batch = columns(signals(STREAMS, TICKS), 0, TICKS)
+    del batch["seq"]
+    for name, write in [("CSV", write_csv), ("JSON lines", write_json)]:
+        text = write(pa.table(batch))
+        compare(f"garbf stream, {name}", piped(text, 2), piped(text, 20))
+    with serving(SMALL, cluster={"workers": 2}) as server:
+        for name, encode in [("Arrow", as_arrow), ("JSON", as_json)]:
+            body = encode(batch)
+            served(server, body, 3)
+            compare(f"service, {name}", served(server, body, 3), served(server, body, 30))
