@@ -34,9 +34,7 @@ def served(server, body, repeats):
 
 
 def compare(name, small, large):
-    print(
-        f"{name}: {small[0]:.2f} s and {small[1] / 1e6:.0f} MB, then {large[0]:.2f} s and {large[1] / 1e6:.0f} MB"
-    )
+    print(f"{name}:", ", then ".join(f"{run[0]:.2f} s and {run[1] / 1e6:.0f} MB" for run in (small, large)))
     report(f"{name}: time for ten times the input, ×", large[0] / small[0], at_most=12)
     report(f"{name}: memory for ten times the input, ×", large[1] / small[1], at_most=1.1)
 

@@ -1,6 +1,8 @@
 """The bank and the service against a loop over River models, and against their own kernel."""
 
 import time
+from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import orjson
@@ -10,66 +12,82 @@ import garbf
 from benchmarks.harness import report
 from benchmarks.service.rig import LARGE, as_arrow, as_json, columns, create, send, serving, signals
 
-STREAMS, WARM, TICKS = 1000, 160, 300
+STREAMS, WARM, TICKS, ROUNDS = 1000, 160, 200, 4
+RIVER_TICKS = 20
 
 
-def river_seconds(values):
-    models = [SNARIMAX(p=10, d=0, q=0) for _ in values]
-    for tick, samples in enumerate(values[:, :60].T.tolist()):
-        if tick == 20:
-            start = time.perf_counter()
+def river(models, values):
+    for samples in values.T.tolist():
         for model, value in zip(models, samples, strict=True):
             model.learn_one(value)
             model.forecast(1)
-    return (time.perf_counter() - start) / (40 * len(values))
 
 
-def bank_seconds(values, order):
-    """`order` is "F" for one sample of each stream in turn, and "C" for stream after stream."""
-    bank, streams = garbf.Bank(create(LARGE), len(values)), np.indices(values.shape)[0]
-    bank.advance(streams[:, :WARM].ravel(), values[:, :WARM].ravel())
-    timed = streams[:, WARM : WARM + TICKS].ravel(order), values[:, WARM : WARM + TICKS].ravel(order)
-    start = time.perf_counter()
-    bank.advance(*timed)
-    return (time.perf_counter() - start) / len(timed[0])
+def bank_by_tick(bank, values):
+    streams = np.arange(len(values))
+    for samples in values.T:
+        bank.advance(streams, samples)
 
 
-def service_seconds(server, bodies):
-    """Time on the clock, and CPU time of the server and Ray, for each sample; and the last answer."""
-    connection, cpu, start = server.connect(), server.cpu_seconds(), time.perf_counter()
+def kernel(bank, values):
+    """Stream after stream, which never waits for memory."""
+    bank.advance(np.indices(values.shape)[0].ravel(), values.ravel())
+
+
+def post(connection, bodies):
     for body in bodies:
         answer = connection.ask("/observe", body)
-    seconds = np.array([time.perf_counter() - start, server.cpu_seconds() - cpu])
-    return *seconds / (STREAMS * TICKS), answer
+    return answer
 
 
-def json_seconds(body, answer):
-    """Bare orjson on the same request and answer."""
-    parsed, start = orjson.loads(answer), time.perf_counter()
-    orjson.loads(body), orjson.dumps(parsed)
-    return (time.perf_counter() - start) / len(parsed["series"])
+def bare_json(body, answer):
+    orjson.loads(body), orjson.dumps(answer)
+
+
+def unnumbered(encode, values, ticks):
+    """Bodies of `ticks` samples a stream. With no `seq`, they are learnt each time that they are sent."""
+    batches = (columns(values, start, start + ticks) for start in range(0, values.shape[1], ticks))
+    return [encode({"series": batch["series"], "value": batch["value"]}) for batch in batches]
+
+
+def measure(server, calls):
+    """For each call, its least µs a sample: on the clock, and of the server's and Ray's CPU time."""
+    found = defaultdict(list)
+    for _ in range(ROUNDS):
+        for name, (call, samples) in calls.items():
+            cpu, start = server.cpu_seconds(), time.perf_counter()
+            call()
+            found[name].append(np.array([time.perf_counter() - start, server.cpu_seconds() - cpu]) / samples)
+    return ({name: 1e6 * np.min(rows, axis=0)[at] for name, rows in found.items()} for at in (0, 1))
 
 
 if __name__ == "__main__":
-    values = signals(STREAMS, WARM + 5 * TICKS)
-    river, bank, kernel = river_seconds(values), bank_seconds(values, "F"), bank_seconds(values, "C")
-    print(f"µs a sample: River {river * 1e6:.1f}, bank {bank * 1e6:.2f}, kernel {kernel * 1e6:.2f}")
-    report("bank, one sample of each stream in turn, × River", river / bank, at_least=4)
+    values = signals(STREAMS, WARM + TICKS)
+    past, later = values[:, :WARM], values[:, WARM:]
+    models, bank = [SNARIMAX(p=10, d=0, q=0) for _ in values], garbf.Bank(create(LARGE), STREAMS)
+    river(models, past[:, :RIVER_TICKS])
+    kernel(bank, past)
+    calls = {
+        "River": (partial(river, models, later[:, :RIVER_TICKS]), STREAMS * RIVER_TICKS),
+        "bank": (partial(bank_by_tick, bank, later), later.size),
+        "kernel": (partial(kernel, bank, later), later.size),
+    }
     with serving(LARGE, cluster={"workers": 2}) as server:
         send(server, values, 0, WARM)
-        cases = [(as_arrow, 1), (as_json, 1), (as_arrow, 10), (as_arrow, 100), (as_json, 100)]
-        cpus = {}
-        for at, (encode, ticks) in enumerate(cases):
-            starts = range(WARM + at * TICKS, WARM + (at + 1) * TICKS, ticks)
-            bodies = [encode(columns(values, start, start + ticks)) for start in starts]
-            wall, cpus[encode, ticks], answer = service_seconds(server, bodies)
-            name = f"service, {encode.__name__[3:]} batches of {ticks * STREAMS:,}"
-            print(f"{name}: {wall * 1e6:.2f} µs a sample, {cpus[encode, ticks] * 1e6:.2f} µs of CPU")
-            if encode is as_arrow:
-                report(f"{name}, × River", river / wall, at_least=2)
-        assert server.metric("garbf_samples_total", status="learnt") == values.size
-    report(
-        "large Arrow batches: the kernel's share of all CPU time", kernel / cpus[as_arrow, 100], at_least=0.7
-    )
-    added = cpus[as_json, 100] - cpus[as_arrow, 100]
-    report("what JSON adds to that, × bare orjson", added / json_seconds(bodies[-1], answer), at_most=2)
+        for form, encode in [("Arrow", as_arrow), ("JSON", as_json)]:
+            for ticks in (1, 10, TICKS):
+                bodies = unnumbered(encode, later, ticks)
+                calls[form, ticks * STREAMS] = partial(post, server.connect(), bodies), later.size
+        answer = orjson.loads(post(server.connect(), bodies))
+        calls["orjson"] = partial(bare_json, bodies[0], answer), later.size
+        wall, cpu = measure(server, calls)
+
+    print("µs a sample:", ", ".join(f"{name} {wall[name]:.2f}" for name in calls if isinstance(name, str)))
+    report("bank, one sample of each stream a call, × River", wall["River"] / wall["bank"], at_least=4)
+    for form, size in (case for case in calls if isinstance(case, tuple)):
+        name = f"service, {form} batches of {size:,}"
+        print(f"{name}: {wall[form, size]:.2f} µs a sample, {cpu[form, size]:.2f} µs of CPU")
+        report(f"{name}, × River", wall["River"] / wall[form, size], at_least=2)
+    arrow, json = cpu["Arrow", later.size], cpu["JSON", later.size]
+    report("large Arrow batches: the kernel's share of all CPU time", wall["kernel"] / arrow, at_least=0.7)
+    report("what JSON adds to that, × bare orjson", (json - arrow) / wall["orjson"], at_most=2)

@@ -1,7 +1,7 @@
 """Which slot holds each stream, and how far its `seq` has come."""
 
 from http import HTTPStatus
-from itertools import islice
+from itertools import islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +83,7 @@ class Directory:
         return dict(zip(CURSOR, self._cursors[slot].tolist(), strict=True))
 
     def plan(self, batch: Batch) -> Change:
-        slots = np.array([self.slots.get(name, -1) for name in batch.names], np.int64)
+        slots = np.fromiter(map(self.slots.get, batch.names, repeat(-1)), np.int64, len(batch.names))
         known = slots >= 0
         cursors = np.zeros((len(slots), len(CURSOR)), np.int64)
         cursors[known] = self._cursors[slots[known]]

@@ -4,10 +4,9 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial, reduce
+from functools import reduce
 from typing import IO, Any, Protocol
 
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -16,6 +15,7 @@ import pydantic_core
 from garbf.errors import InputError
 from garbf_jobs.data.cells import Kind, kind_of, listing
 from garbf_jobs.data.frame import NO_DELIMITER, split
+from garbf_jobs.service.answers import to_json
 from garbf_jobs.service.pipe.roles import Hints, Roles, Rows, is_familiar
 from garbf_jobs.spreadsheet import write_csv
 
@@ -132,10 +132,23 @@ class JsonLines:
         return self.roles.rows(lambda at: _column([row.get(self._keys[at]) for row in rows]), lenient)
 
     def write(self, table: pa.Table, sink: IO[bytes]) -> None:
-        names = table.column_names
-        columns = [column.to_numpy().tolist() for column in table.columns]
-        rows = map(dict, map(partial(zip, names), zip(*columns, strict=True)))
-        sink.write(b"".join(map(partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE), rows)))
+        """Lines are joined from whole columns of text: a dict for each row would cost several times more."""
+        if not len(table):
+            return
+        pieces = []
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            pieces += [f'{"," if pieces else "{"}"{name}":', _json_texts(column.chunk(0))]
+        lines = pc.binary_join_element_wise(*pieces, "}\n", "")
+        sink.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer())
+
+
+def _json_texts(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return _json_texts(column.dictionary).take(column.indices)
+    if column.type in (pa.int64(), pa.float64()):
+        listed = to_json(column.to_numpy(zero_copy_only=False))
+        return pc.split_pattern(pa.array([listed[1:-1]], pa.string()), ",").values
+    return pa.array(map(to_json, column.to_pylist()), pa.string())
 
 
 def _delimiter(line: str, before: str, decimal: str | None) -> str:

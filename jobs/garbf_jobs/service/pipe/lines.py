@@ -9,13 +9,14 @@ from io import BufferedIOBase, IncrementalNewlineDecoder
 from garbf.errors import InputError
 
 MAX_LINE = 2**20
-_BLOCK = 2**20
+_BLOCK = 2**22
+_PIPE = 2**20
 
 
 def blocks(source: BufferedIOBase, encoding: str) -> Iterator[bytes]:
     """Each block is UTF-8, and its lines all end in a line feed."""
     with suppress(AttributeError, OSError):  # Linux's usual 64 KiB would keep a fast writer's blocks small
-        fcntl.fcntl(source, fcntl.F_SETPIPE_SZ, _BLOCK)
+        fcntl.fcntl(source, fcntl.F_SETPIPE_SZ, _PIPE)
     rest, more = "", True
     encoding = "utf-8-sig" if encoding == "utf-8" else encoding
     try:
