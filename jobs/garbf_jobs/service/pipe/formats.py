@@ -135,7 +135,7 @@ class JsonLines:
         """Lines are joined from whole columns of text: a dict for each row would cost several times more."""
         if not len(table):
             return
-        pieces = []
+        pieces: list[str | pa.Array] = []
         for name, column in zip(table.column_names, table.columns, strict=True):
             pieces += [f'{"," if pieces else "{"}"{name}":', _json_texts(column.chunk(0))]
         lines = pc.binary_join_element_wise(*pieces, "}\n", "")
