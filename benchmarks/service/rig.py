@@ -40,7 +40,7 @@ class Server:
                 raise RuntimeError(notices.read_text())
             time.sleep(0.05)
         self.url, self.port = found[1], int(found[2])
-        self.client = Client(self.url, retries=600)
+        self.client = Client(self.url, retries=200)
 
     def stop(self):
         self.process.terminate()
