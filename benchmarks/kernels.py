@@ -3,10 +3,15 @@
 python -m benchmarks.kernels
 """
 
+import numpy as np
+from scipy.linalg.lapack import dpotrf
+from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 import garbf
 from benchmarks.harness import fastest, plain, report, speech
+from garbf import cholesky
+from garbf.compiled import Kernel
 
 # centres, lags, samples for the reference, and the least speed-ups of the partial and the full update
 SIZES = [(20, 10, 2000, 8, 5), (100, 50, 1000, 22, 15), (400, 50, 100, 8, 5)]
@@ -34,6 +39,35 @@ def step_overhead(signal):
     report("step beyond a step inside run, µs", (stepped - run) / len(values) * 1e6, at_most=2)
 
 
+def factorisation(size=1000):
+    states = np.random.default_rng(0).normal(size=(size + 2, 10))
+    gram = np.exp(-cdist(states, states, "sqeuclidean") / 20)
+    rows, columns = np.triu_indices(size, m=size + 2)
+    system, square = cholesky.blank_system(size), np.asfortranarray(gram[:size, :size] + 0.01 * np.eye(size))
+    system[cholesky.entry.py_func(rows, columns)] = gram[rows, columns]
+    systems, squares = [cholesky.blank_system(size) for _ in range(5)], [square.copy("F") for _ in range(10)]
+    for each in systems:
+        each[:] = system
+    ours, lower, upper = fastest(
+        lambda: _bilinear(systems.pop(), size, 0.01),
+        lambda: dpotrf(squares.pop(), lower=True, clean=False, overwrite_a=True),
+        lambda: dpotrf(squares.pop(), lower=False, clean=False, overwrite_a=True),
+    )
+    report(f"factorising {size} centres: {ours * 1e3:.1f} ms, × LAPACK", min(lower, upper) / ours, at_least=1)
+
+
+@Kernel
+def _bilinear(system, size, ridge):
+    return cholesky.bilinear(system, size, ridge)
+
+
+def drift(clip, steps=10_000_000):
+    signal = np.resize(clip, steps) + np.random.default_rng(0).normal(0, 0.01, steps)
+    found = garbf.create("garbf").run(signal)[-1000:]
+    error = np.nanmax(np.abs(found - plain().partial(signal[-1000:], 100, 50, 0.01, "newest")))
+    report(f"error after {steps:,} partial steps, × the signal's spread", error / signal.std(), at_most=1e-8)
+
+
 if __name__ == "__main__":
     clip = speech()[0][1000:]
     with threadpool_limits(1):
@@ -41,3 +75,5 @@ if __name__ == "__main__":
             compare(clip, centres, lags, samples, "partial", partial)
             compare(clip, centres, lags, samples, "full", full)
         step_overhead(clip)
+        factorisation()
+        drift(clip)
