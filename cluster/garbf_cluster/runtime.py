@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -19,6 +20,18 @@ from garbf_cluster.spec import ClusterSpec, usable_cores
 
 _HEAD_TIMEOUT = 10.0
 _LOOPBACK = "127.0.0.1"
+# Settings meant for a site's cluster, which would give a private Ray its runtime environment or its store.
+_OF_ANOTHER_RAY = ("RAY_JOB_CONFIG_JSON_ENV_VAR", "RAY_RUNTIME_ENV_HOOK", "RAY_REDIS_ADDRESS")
+# The agents serve the dashboard and runtime environments, and garbf uses neither. They take most of Ray's
+# start, and if that is over 15 s, as on a busy machine or a shared disk, the node aborts.
+_NO_AGENTS = (
+    "--dashboard_agent_command=sleep 2147483647",  # a node lives only as long as its agents
+    "--runtime_env_agent_command=sleep 2147483647",
+    "--dashboard_agent_listen_port=-1",
+    "--runtime_env_agent_port=-1",
+    "--metrics_agent_port=-1",
+    "--metrics_export_port=-1",
+)
 
 
 class Invitation(NamedTuple):
@@ -129,20 +142,27 @@ def _private_start(ip: str, token: str, home: Scratch) -> Iterator[None]:
         # Despite its name, this stops Ray's processes from probing a public address to learn their own.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
-    # Left alone, Ray's agents outlive a killed driver by a minute, trying to report it to the dead head.
-    spawn = partial(subprocess.Popen, process_group=home.process_group)
     with (
         patch.dict(os.environ, environment),
-        patch("ray._private.services.ConsolePopen", spawn),
+        patch("ray._private.services.ConsolePopen", partial(_spawn, home)),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", ip != _LOOPBACK),
         _own_address(ip),
         # The API server asks cloud-metadata addresses where it is, even with the dashboard off.
         patch("ray._private.node.Node.start_api_server"),
-        # Nothing here needs the autoscaler or the dashboard's metrics, which take seconds to load.
+        # Nothing here needs the autoscaler or the dashboard's imports, which take seconds to load.
         patch("ray._private.node.Node.start_monitor"),
         patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()),
     ):
+        for name in _OF_ANOTHER_RAY:
+            os.environ.pop(name, None)
         yield
+
+
+def _spawn(home: Scratch, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+    """Start one of Ray's processes, in the group that ends with this one."""
+    if Path(command[0]).name == "raylet":
+        command = [*command, *_NO_AGENTS]
+    return subprocess.Popen(command, process_group=home.process_group, **options)
 
 
 def _own_address(ip: str) -> AbstractContextManager[object]:

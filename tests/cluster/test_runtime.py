@@ -30,12 +30,17 @@ with connect(ClusterSpec(workers=1)):
     print(os.getpid(), ray._private.worker._global_node.get_temp_dir_path(), flush=True)
     sys.stdin.read()
 """
+INSIDE_A_RAY_JOB = {
+    "RAY_ADDRESS": "127.0.0.1:1",
+    "RAY_JOB_CONFIG_JSON_ENV_VAR": '{"runtime_env": {"env_vars": {"SITE": "1"}}}',
+}
 
 
 def test_embedded_ray_stays_on_loopback_and_dies_with_its_driver(tmp_path):
     trace = tmp_path / "trace"
     command = [*traced_offline(trace), sys.executable, "-c", DRIVER]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as tracer:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | INSIDE_A_RAY_JOB, **pipes) as tracer:
         pid, folder = tracer.stdout.readline().split()
         driver = psutil.Process(int(pid))
         started = driver.children(recursive=True)
