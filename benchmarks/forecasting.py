@@ -1,6 +1,6 @@
 """`garbf forecast` as a command: against the bare kernel, against a tenth of the input, and on a small file.
 
-Name models or shapes as arguments to run only those. `cold` times the first run, which compiles.
+Arguments choose among `cold`, `small`, `text`, the models and the shapes. With none, all run.
 """
 
 import os
@@ -18,6 +18,8 @@ import pyarrow.parquet as pq
 import garbf
 from benchmarks.harness import fastest, report
 from garbf_cluster.spec import usable_cores
+from garbf_jobs import forecast
+from garbf_jobs.data import DataSpec, load
 
 STEPS = 24
 SECONDS = 8  # of the kernel's time on one core, for each large input
@@ -69,14 +71,34 @@ def measure(kind: str, shape: str, folder: Path) -> None:
     report("  time for ten times the input", whole / tenth, at_most=12)
 
 
+def text(folder: Path) -> None:
+    """With a model that costs next to nothing, against Arrow parsing the input and writing the result."""
+    pyarrow.csv.write_csv(table(25_000, 200), source := folder / "large.csv")
+    result, model = folder / "result.csv", garbf.create("last")
+
+    def ours() -> None:
+        dataset = load(DataSpec(path=str(source)))
+        forecast.write(forecast.forecast(dataset, model, STEPS, 0.9, usable_cores()), result)
+
+    ours()
+    written = pyarrow.csv.read_csv(result)
+    whole, parse, write = fastest(
+        ours, partial(pyarrow.csv.read_csv, source), partial(pyarrow.csv.write_csv, written, result), rounds=2
+    )
+    report("CSV in and out, over the bare parse and write", whole / (parse + write), at_most=2)
+
+
 if __name__ == "__main__":
+    chosen = set(sys.argv[1:]) or {"cold", "small", "text", *MODELS}
     with tempfile.TemporaryDirectory() as name:
         pyarrow.csv.write_csv(table(3, 500), small := Path(name, "small.csv"))
-        if "cold" in sys.argv:
+        if "cold" in chosen:
             (first,) = fastest(partial(command, small, GARBF_CACHE=f"{name}/cache"), rounds=1)
-            report("seconds for the first run", first, at_most=60)
-            sys.exit()
-        report("seconds for a small file", *fastest(partial(command, small), rounds=3), at_most=2)
-        for kind in [name for name in MODELS if name in sys.argv] or MODELS:
-            for shape in [name for name in LENGTHS if name in sys.argv] or LENGTHS:
+            report("seconds for the first run, which compiles", first, at_most=60)
+        if "small" in chosen:
+            report("seconds for a small file", *fastest(partial(command, small), rounds=3), at_most=2)
+        if "text" in chosen:
+            text(Path(name))
+        for kind in sorted(chosen & MODELS.keys()):
+            for shape in sorted(chosen & LENGTHS.keys()) or LENGTHS:
                 measure(kind, shape, Path(name))

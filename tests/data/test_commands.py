@@ -52,7 +52,7 @@ def test_inspect_names_the_flag_that_settles_a_doubt(command):
         ("inspect sales.csv --columns sol", "Did you mean 'sold'"),
         ("inspect sales.csv --timezone Rome", "--timezone"),
         ("init sales.csv --out sales.csv", "exists"),
-        ("forecast sales.csv --steps 1 --out sales.csv", "overwrite"),
+        ("forecast *.csv --steps 1 --model last --out sales.csv", "overwrite"),
         ("forecast sales.csv --steps 1 --coverage 90", "between 0 and 1"),
         ("forecast sales.csv --steps 1 --model seasonal --param seson=2", "season"),
     ],
@@ -80,6 +80,16 @@ def test_forecast_as_csv(command):
     assert list(map(str, rows["time"])) == ["2024-01-08", "2024-01-09"] * 2
     assert (rows["step"], rows["forecast"]) == ([1, 2, 1, 2], [7, 7, 107, 107])
     assert np.all(np.less(rows["lower"], rows["forecast"]) & np.greater(rows["upper"], rows["forecast"]))
+
+
+def test_names_are_verbatim_in_parquet_and_a_new_series_has_times(command):
+    names = ["007", "7", "NA", "=1+1", "<script>"]
+    rows = "".join(f"{name},2024-02-01,1\n" for name in names)
+    Path("long.csv").write_text("unique_id,ds,y\n007,2024-01-01,3\n" + rows)
+    command("forecast", "long.csv", "--steps", 1, "--model", "last", "--out", "next.parquet")
+    found = pq.read_table("next.parquet").to_pydict()
+    assert found["series"] == names
+    assert list(map(str, found["time"])) == ["2024-03-01"] * 5
 
 
 def test_forecasts_are_the_models_own_on_any_number_of_threads(command):

@@ -31,14 +31,16 @@ def forecast(
         raise InputError(f"--coverage is {coverage:g}; give a share between 0 and 1, such as 0.9")
     if out and out.suffix.lower() in (".xlsx", ".json", ".npy", ".arrow", ".feather", ".gz"):
         raise InputError(f"--out writes CSV or Parquet, not {out.suffix}")
-    if out and out.is_file() and any(Path(file).exists() and out.samefile(file) for file in files):
-        raise InputError(f"--out would overwrite the data in {out}")
     with importing():
         from garbf_cluster.spec import usable_cores
         from garbf_jobs import forecast
+        from garbf_jobs.data.files import find_files
 
         chosen = garbf.create(model, **dict(map(_parameter, param or ())))
-    dataset = read(spec_of(files, flags))
+    spec = spec_of(files, flags)
+    if out and out.is_file() and any(map(out.samefile, find_files(spec, Path()))):
+        raise InputError(f"--out would overwrite {out}, which is among the files to read")
+    dataset = read(spec)
     forecast.write(forecast.forecast(dataset, chosen, steps, coverage, workers or usable_cores()), out)
 
 

@@ -58,6 +58,9 @@ def find_paces(knots: Knots, offsets: Integers, dated: bool, fill: bool) -> tupl
         [closes, ~regular, monthly], [Pace.OPEN_DAYS, Pace.IRREGULAR, Pace.MONTHS], Pace.FIXED
     )
     axes["step"] = np.where(axes["pace"] == Pace.MONTHS, months, step)
+    if (known := np.flatnonzero(step)).size:  # a series with one time takes the pace of the longest
+        for field in "pace", "step", "weekdays":
+            axes[field][step == 0] = axes[field][known[lengths[known].argmax()]]
     holes = _holes(knots, offsets, span, fill & regular & ~closes & (absent > 0))
     axes["absent"] = np.diff(offsets_of(holes.sizes)[np.searchsorted(holes.rows, offsets)])
     return axes, holes
