@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import garbf
 from garbf.errors import InputError
@@ -41,9 +40,7 @@ def open_engine(job: Job, state: Path) -> Iterator[tuple[Engine, dict[str, Any]]
         stack.enter_context(closing(store.log))
         # Any compiling happens here, once, where its notice is seen.
         Shard(model, Layout(1, 1, len(inputs), spec.coverage)).rehearse()
-        # Ray gives its workers a low priority, so that any busy process would hold up answers.
-        with patch.dict(os.environ, RAY_worker_niceness="0"):
-            stack.enter_context(runtime.connect(job.cluster))
+        stack.enter_context(runtime.connect(job.cluster))
         address = stack.enter_context(pool.start(job.cluster))
         shards = _shard_count(job.cluster)
         layout = Layout(max(most, len(store.directory.names)), shards, len(inputs), spec.coverage)
