@@ -24,10 +24,14 @@ def run(
     Results go to the folder `out`, and those already there are reused. Without it nothing is kept.
     `data`, an array or a table, takes the place of the job's files. `overrides` are as for `--set`.
     """
+    import pyarrow.parquet as pq
+
     from garbf_jobs.job import load_job
     from garbf_jobs.sweep.plan import Plan
     from garbf_jobs.sweep.runner import execute
 
     plan = Plan(load_job(job, overrides), data)
     with TemporaryDirectory(prefix="garbf-run-") if out is None else nullcontext(out) as folder:
-        return execute(plan, Path(folder), report=out is not None).metrics
+        execute(plan, Path(folder), report=out is not None)
+        with Path(folder, "metrics.parquet").open("rb") as file:
+            return pq.ParquetFile(file).read()

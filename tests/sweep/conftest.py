@@ -30,7 +30,8 @@ class Bench:
         """As `garbf_jobs.run`, without the report."""
         self.out = self.folder / out
         plan = Plan(load_job(self.job(models, **tables)), data)
-        return self.untimed(execute(plan, self.out, report=False).metrics)
+        execute(plan, self.out, report=False)
+        return self.read("metrics")
 
     def read(self, name):
         return self.untimed(pq.read_table(self.out / f"{name}.parquet"))

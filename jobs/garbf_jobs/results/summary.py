@@ -7,8 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import tomli_w
 
 import garbf
@@ -22,7 +20,12 @@ from garbf_jobs.sweep.trials import Trial
 
 
 def summarise(
-    folder: Path, evaluator: Evaluator, ranking: Ranking, shown: Showcase, metrics: pa.Table, seconds: float
+    folder: Path,
+    evaluator: Evaluator,
+    ranking: Ranking,
+    shown: Showcase,
+    statuses: dict[str, int],
+    seconds: float,
 ) -> dict[str, Any]:
     plan, scheduler = evaluator.board.plan, evaluator.scheduler
     summary = {
@@ -35,9 +38,7 @@ def summarise(
         "higher_is_better": evaluator.board.metric in HIGHER_IS_BETTER,
         "winner": ranking.winner and ranking.winner.number,
         "reference": ranking.reference and ranking.reference.number,
-        "statuses": {
-            count["values"]: count["counts"] for count in pc.value_counts(metrics["status"]).to_pylist()
-        },
+        "statuses": statuses,
         "shown": {
             "trials": [trial.number for trial in shown.trials],
             "series": [plan.data.names[series] for series in shown.series],

@@ -100,5 +100,7 @@ class Index:
     def find(self, keys: Any) -> Integers:
         """The place of each key, or -1."""
         wanted = np.asarray(keys)
+        if not len(self._sorted):
+            return np.full(len(wanted), -1)
         at = np.minimum(np.searchsorted(self._sorted, wanted), len(self._sorted) - 1)
         return np.where(self._sorted[at] == wanted, self._order[at], -1)

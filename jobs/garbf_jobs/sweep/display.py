@@ -88,7 +88,7 @@ def show_results(results: Results) -> None:
     if len(ranking) > len(rows):
         print(f"{len(ranking) - len(rows):,} more trials are in ranking.parquet.")
     for status, count in [item for item in summary["statuses"].items() if item[0] != "ok"][:_CAUSES]:
-        print(f"{count:,} of {len(results.metrics):,} results: {_printable(status)}")
+        print(f"{count:,} of {sum(summary['statuses'].values()):,} results: {_printable(status)}")
     pool = summary["pool"]
     if any(pool["decompositions_per_rank"]):
         counts = ", ".join(f"{count:,}" for count in pool["decompositions_per_rank"])

@@ -2,14 +2,17 @@
 
 import time
 from contextlib import ExitStack
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from garbf_jobs.report import write_report
-from garbf_jobs.results import tables
+from garbf_jobs.results.details import write_details
 from garbf_jobs.results.folder import claim, publishing
+from garbf_jobs.results.metrics import write_metrics
+from garbf_jobs.results.parquet import write_parts
 from garbf_jobs.results.summary import summarise, winner_job
 from garbf_jobs.sweep import search, showcase
 from garbf_jobs.sweep.evaluator import Evaluator, Progress
@@ -18,35 +21,31 @@ from garbf_jobs.sweep.ranking import Ranking
 
 
 class Results(NamedTuple):
-    metrics: pa.Table
     ranking: pa.Table
     summary: dict[str, Any]
 
 
 def execute(plan: Plan, out: Path, progress: Progress = lambda *_: None, report: bool = True) -> Results:
-    job, began = plan.job, time.monotonic()
-    adaptive = [(spec, spec.search) for spec in job.models if spec.search and spec.adaptive]
-    if adaptive:
+    began = time.monotonic()
+    if any(spec.adaptive for spec in plan.job.models):
         search.import_optuna()
     with claim(out) as journal:
         with ExitStack() as workers:
             evaluator = Evaluator(plan, journal, workers, progress)
-            listed = [trial for trial in plan.trials if trial.number >= 0]
-            if job.halving and listed:
-                listed = search.halve(evaluator, listed, job.halving)
-            if plan.baselines or listed:
-                evaluator.evaluate(plan.baselines + listed, "trials")
-            for spec, space in adaptive:
-                search.run_tpe(plan, evaluator, spec, space)
-            ranking = Ranking(evaluator.board)
-            shown = showcase.choose(evaluator.board, ranking)
+            search.run_trials(plan, evaluator)
+            board, ranking = evaluator.board, Ranking(evaluator.board)
+            shown = showcase.choose(board, ranking)
             evaluator.sketch(*shown)
 
         with publishing(out) as draft:
-            metrics, ranks = tables.write(draft, evaluator.board, ranking, shown, journal)
-            summary = summarise(draft, evaluator, ranking, shown, metrics, time.monotonic() - began)
+            listed = sorted((trial for trial in plan.trials if trial.number >= 0), key=attrgetter("number"))
+            statuses = write_metrics(draft / "metrics.parquet", board, listed)
+            write_metrics(draft / "baselines.parquet", board, plan.baselines)
+            write_parts(draft / "ranking.parquet", [ranks := ranking.table()])
+            write_details(draft, board, shown, journal)
+            summary = summarise(draft, evaluator, ranking, shown, statuses, time.monotonic() - began)
             if ranking.winner:
-                (draft / "winner.toml").write_text(winner_job(job, ranking.winner), "utf-8")
+                (draft / "winner.toml").write_text(winner_job(plan.job, ranking.winner), "utf-8")
             if report:
                 write_report(draft)
-    return Results(metrics, ranks, summary)
+    return Results(ranks, summary)

@@ -13,7 +13,19 @@ from garbf_jobs.sweep.ranking import losses, order
 from garbf_jobs.sweep.trials import Trial
 
 
-def halve(evaluator: Evaluator, alive: list[Trial], halving: HalvingSpec) -> list[Trial]:
+def run_trials(plan: Plan, evaluator: Evaluator) -> None:
+    """The baselines and the listed trials, then those that TPE proposes."""
+    listed = [trial for trial in plan.trials if trial.number >= 0]
+    if plan.job.halving and listed:
+        listed = _halve(evaluator, listed, plan.job.halving)
+    if plan.baselines or listed:
+        evaluator.evaluate(plan.baselines + listed, "trials")
+    for spec in plan.job.models:
+        if spec.search and spec.adaptive:
+            _run_tpe(plan, evaluator, spec, spec.search)
+
+
+def _halve(evaluator: Evaluator, alive: list[Trial], halving: HalvingSpec) -> list[Trial]:
     """Run the rounds of successive halving, and return the trials that go on to the end."""
     for done in range(halving.rounds):
         if len(alive) == 1:
@@ -29,7 +41,7 @@ def halve(evaluator: Evaluator, alive: list[Trial], halving: HalvingSpec) -> lis
     return alive
 
 
-def run_tpe(plan: Plan, evaluator: Evaluator, spec: ModelSpec, search: Search) -> None:
+def _run_tpe(plan: Plan, evaluator: Evaluator, spec: ModelSpec, search: Search) -> None:
     """Search with Optuna's TPE, once for each combination of the grid."""
     optuna = import_optuna()
     for fixed in spec.combinations():
