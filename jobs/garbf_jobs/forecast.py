@@ -21,7 +21,7 @@ from garbf_jobs.data.spill import CHUNK, release
 from garbf_jobs.spreadsheet import write_csv
 from garbf_jobs.threads import in_order
 
-_MOST_STREAMS = 128  # in one thread's bank
+_BANK_BYTES = 8 << 20  # for each thread
 _FEED = 1 << 14  # samples between looks at whether to stop
 
 log = logging.getLogger("garbf")
@@ -47,7 +47,7 @@ def forecast(
             bank.advance(owners, dataset.values[start:stop], dataset.inputs[start:stop])
             release(dataset.values, dataset.inputs)
         columns = {
-            "series": pa.array(dataset.names[block]).take(np.repeat(streams, steps)),
+            "series": pa.DictionaryArray.from_arrays(np.repeat(streams, steps), dataset.names[block]),
             "step": np.tile(np.arange(1, steps + 1), len(streams)),
         }
         if kind is not None:
@@ -59,7 +59,8 @@ def forecast(
 
     # Each series counts for its samples and its steps, and for enough that a bank stays small.
     share = np.clip((dataset.offsets[-1] + steps * len(dataset)) // (16 * workers), 2000, CHUNK)
-    costs = np.maximum(dataset.lengths + steps, share // _MOST_STREAMS)
+    stream_bytes = garbf.Bank(model, 1, len(dataset.covariates)).nbytes
+    costs = np.maximum(dataset.lengths + steps, share * stream_bytes // _BANK_BYTES)
     return in_order(work, blocks(np.cumsum([0, *costs]), int(share)), workers, abandoned)
 
 
@@ -87,9 +88,10 @@ def _write_parquet(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
     first = next(tables)
-    with pq.ParquetWriter(file, first.schema, use_dictionary=["series", "step", "time"]) as writer:
+    schema = first.schema.set(0, pa.field("series", pa.string()))
+    with pq.ParquetWriter(file, schema, use_dictionary=["series", "step", "time"]) as writer:
         for table in chain([first], tables):
-            writer.write_table(table)
+            writer.write_table(table.cast(schema))
 
 
 def _check(dataset: Dataset) -> None:

@@ -151,6 +151,10 @@ def test_letters_far_below_a_plain_start(read):
     assert found.names == ["meter-0", "Zürich"]
 
 
+def test_long_rows(read):
+    assert read((",".join(["1234567.890123456"] * 8000) + "\n") * 2).lengths.tolist() == [8000, 8000]
+
+
 def test_a_fraction_after_many_whole_numbers(read):
     assert read("v\n" + "1\n" * 50_000 + "1.5\n").values[-1] == 1.5
 

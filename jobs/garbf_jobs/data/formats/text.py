@@ -24,6 +24,8 @@ _EDGE = 1 << 17  # bytes at either end that are searched for titles and footers
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _RECORD = re.compile(rb'(?:"[^"]{0,2000}"|[^\r\n])*+(?:\r*\n|\r|$)')
 
+csv.field_size_limit(MAX_LINE)  # under a wrong delimiter, a whole line is one field
+
 
 def read_text(path: Path, title: str, spec: DataSpec) -> Table:
     """Read a file that is in UTF-8."""
