@@ -1,9 +1,12 @@
 """One sample's round trip, against a bare request to the same HTTP stack plus one Ray call."""
 
 import multiprocessing
+import os
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import uvicorn
@@ -49,15 +52,15 @@ def serve_nothing(listener):
     uvloop.run(uvicorn.Server(configure(application)).serve([listener]))
 
 
-def bare_request():
+@contextmanager
+def bare_server():
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        process = multiprocessing.get_context("spawn").Process(
-            target=serve_nothing, args=[listener], daemon=True
-        )
+        process = multiprocessing.get_context("spawn").Process(target=serve_nothing, args=[listener])
         process.start()
-        seconds = round_trips(listener.getsockname()[1], BODIES)
-        process.terminate()
-    return np.median(seconds)
+        try:
+            yield listener.getsockname()[1]
+        finally:
+            process.terminate()
 
 
 class Echo:
@@ -65,12 +68,23 @@ class Echo:
         return item
 
 
-def ray_call():
-    with runtime.connect(ClusterSpec(workers=1)):
+def one_at_a_time(server):
+    """Seconds for bare requests, Ray calls, flushes and the service. They take turns, so that drift is shared."""
+    with (
+        bare_server() as port,
+        runtime.connect(ClusterSpec(workers=1)),
+        (server.job.parent / "flushed").open("ab", 0) as file,
+    ):
         import ray
 
         actor = ray.remote(Echo).remote()
-        return np.median(times(lambda item: ray.get(actor.echo.remote(item)), BODIES))
+        calls = [
+            partial(Connection(port).ask, "/observe"),
+            lambda body: ray.get(actor.echo.remote(body)),
+            lambda body: (file.write(body), os.fsync(file.fileno())),
+            partial(server.connect().ask, "/observe"),
+        ]
+        return np.hstack([[times(call, BODIES[at::10]) for call in calls] for at in range(10)])
 
 
 def crowd(port, pause):
@@ -90,8 +104,6 @@ def show(name, seconds):
 
 
 if __name__ == "__main__":
-    request, call = bare_request(), ray_call()
-    print(f"bare request {request * 1e3:.2f} ms, Ray call {call * 1e3:.2f} ms")
     values = signals(STREAMS, WARM + 600)
     with serving(LARGE, cluster={"workers": 2}) as server:
         send(server, values, 0, WARM)
@@ -101,11 +113,19 @@ if __name__ == "__main__":
             f"batches of 1,000 at half of {1 / period:.0f} a second",
             round_trips(server.port, ticks[200:], 2 * period),
         )
-        show("one sample, one client", alone := round_trips(server.port, BODIES))
+        request, call, flush, alone = one_at_a_time(server)
+        for name, seconds in [
+            ("bare request", request),
+            ("Ray call", call),
+            ("flush", flush),
+            ("one sample", alone),
+        ]:
+            show(name, seconds)
         _, full = crowd(server.port, 0)
         show(
             f"one sample, {CLIENTS} clients at half of {full:.0f} a second",
             half := crowd(server.port, 2 / full)[0],
         )
-    report("median round trip, × (request + call)", np.median(alone) / (request + call), at_most=3)
-    report("the same at half of full load", np.median(half) / (request + call), at_most=3)
+    bare = np.median(request) + np.median(call)
+    report("median round trip, × (request + call)", np.median(alone) / bare, at_most=3)
+    report("the same at half of full load", np.median(half) / bare, at_most=3)

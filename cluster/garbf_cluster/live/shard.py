@@ -57,7 +57,7 @@ class Shard:
         self.reset(0)
 
     def observe(self, packed: bytes) -> bytes:
-        """Learn rows and give `ANSWERS` for each. Both are bytes, which Ray passes fastest."""
+        """Learn rows and give `ANSWERS` for each. Both are bytes, which pickle fastest."""
         rows = np.frombuffer(packed, self._rows)
         order = grouping(rows["slot"])  # stream by stream, so that each state is fetched from memory once
         rows = rows.take(order)
