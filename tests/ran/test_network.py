@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import garbf
+from garbf import checks
 from garbf.signals import mackey_glass
 from ran import twins
 
@@ -96,6 +97,34 @@ def test_a_huge_jump_does_not_spoil_the_scale(kind, at):
 def test_a_ramp_is_followed(kind):
     ramp = np.arange(6000.0)
     np.testing.assert_allclose(garbf.create(kind).run(ramp)[3000:], ramp[3000:] + 1, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["ran", "ran-qr"])
+@pytest.mark.parametrize("horizon", [1, 12])
+def test_a_random_walk_is_forecast_as_well_as_by_the_last_value(kind, horizon):
+    walk = np.random.default_rng(3).standard_normal(6000).cumsum()
+    forecasts = garbf.create(kind, horizon=horizon).run(walk)
+    assert nrmse(walk, forecasts, horizon, 1000) < 1.03 * nrmse(walk, walk, horizon, 1000)
+
+
+def test_many_lags_do_not_fill_the_network():
+    model = garbf.create("ran-qr", lags=16, horizon=6)
+    model.run(mackey_glass(3000, delay=30))
+    assert 5 < model.describe()["units"] < 50
+
+
+@pytest.mark.parametrize("check", [checks.stays_finite, checks.is_repeatable, checks.keeps_streams_apart])
+@pytest.mark.parametrize(
+    ("kind", "params"),
+    [
+        ("ran", {"training": "kalman", "max_units": 9, "horizon": 3}),
+        ("ran", {"scaling": "none", "lags": [5, 3], "max_units": 1}),
+        ("ran-qr", {"training": "gradient", "window": 7, "rows": 30, "every": 50, "delay": 1}),
+        ("ran-qr", {"scaling": "none", "max_units": 8, "energy": 1.0, "horizon": 4}),
+    ],
+)
+def test_other_parameters_pass_the_shared_checks(kind, params, check):
+    check(garbf.create(kind, **params))
 
 
 def test_a_long_gap_prunes_nothing():

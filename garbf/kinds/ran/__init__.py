@@ -21,6 +21,7 @@ from garbf.kinds.ran.pruning import (
 from garbf.kinds.ran.scale import blank_scale
 from garbf.kinds.ran.step import Plan, Rule, State, step
 from garbf.kinds.ran.training import Work
+from garbf.kinds.ran.trust import blank_trust
 from garbf.lags import ENERGY, MAX_WINDOW
 from garbf.model import Model
 
@@ -77,14 +78,15 @@ class _Allocating(Model):
         )
 
     def _blank(self, streams: int, size: int, refits: bool) -> State:
-        network = blank_network(streams, size, self.max_units, self.training == "kalman", refits)
-        learnt, noise, frame, gaps = (
-            counters(streams),
-            zeros(streams),
-            zeros(streams, 2),
-            counters(streams, 2),
+        return State(
+            blank_network(streams, size, self.max_units, self.training == "kalman", refits),
+            blank_scale(streams),
+            blank_trust(streams, self.horizon),
+            learnt=counters(streams),
+            noise=zeros(streams),
+            frame=zeros(streams, 2),
+            gaps=counters(streams, 2),
         )
-        return State(network, blank_scale(streams), learnt, noise, frame, gaps)
 
 
 def _facts(plan: Plan, networks: Network, stream: int) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from garbf.kinds.ran.network import (
 )
 from garbf.kinds.ran.scale import Scale, confine, follow, range_of
 from garbf.kinds.ran.training import Work, gradient_step, kalman_step, linear_step
+from garbf.kinds.ran.trust import Trust, judge, temper
 
 _LARGEST_ERROR = 8.0  # spans
 _NOISE_MEMORY = 100
@@ -59,6 +60,7 @@ class Plan(NamedTuple):
 class State(NamedTuple):
     network: Network
     scale: Scale
+    trust: Trust
     learnt: Integers
     noise: Floats
     """The recent mean of the squared error, in spans."""
@@ -76,14 +78,16 @@ def step(plan: Plan, state: State, stream: int, recent: Recent) -> float:
         state.learnt[stream] = 0
     elif has_calm_lesson(plan.embedding, recent) and not misleading:
         _learn(plan, state, stream, net, recent)
-    if state.learnt[stream] == 0 or recent.calm < plan.embedding.span:
-        return newest
-    embed(plan.embedding, recent, 0, plan.work.point)
-    forecast = evaluate(net, plan.work.point, plan.work.features)
+    forecast = newest
+    if state.learnt[stream] and recent.calm >= plan.embedding.span:
+        embed(plan.embedding, recent, 0, plan.work.point)
+        forecast = evaluate(net, plan.work.point, plan.work.features)
     if not math.isfinite(forecast):
-        state.learnt[stream] *= not recent.known[0]  # start afresh, since an overflow would stay for good
-        return newest
-    return confine(state.scale, stream, forecast, newest, plan.embedding.horizon) if plan.scaled else forecast
+        state.learnt[stream], forecast = 0, newest  # start afresh, since an overflow would stay for good
+    if not plan.scaled:
+        return forecast
+    forecast = confine(state.scale, stream, forecast, newest, plan.embedding.horizon)
+    return temper(state.trust, stream, recent.age, forecast, newest)
 
 
 @inlined
@@ -91,10 +95,12 @@ def _learn(plan: Plan, state: State, stream: int, net: Network, recent: Recent) 
     rule, work = plan.rule, plan.work
     if state.learnt[stream] == 0:
         _begin(net, plan.first_seen, plan.newest, recent.values[0])
+        state.noise[stream] = 0.0
     state.learnt[stream] = learnt = state.learnt[stream] + 1
     extent = range_of(state.scale, stream) if plan.scaled else 1.0
     _reframe(net, state.frame[stream], state.scale.mean[stream], extent)
     span = measure(plan, state, stream)
+    judge(state.trust, stream, recent.age, recent.values[0] - recent.values[plan.embedding.horizon], span)
     error = pair_error(plan, net, recent, 0, span)
     # The error joins the noise before it is learnt, so one wild target moves the filter little.
     state.noise[stream] += (error * error + _NOISE_FLOOR - state.noise[stream]) / min(learnt, _NOISE_MEMORY)
