@@ -90,6 +90,7 @@ def _svd(matrix: Floats) -> tuple[Floats, Floats]:
     return values[real] ** 2, right[real]
 
 
+@np.errstate(all="ignore")  # whatever overflows is far from everything, and ends as the least activation
 def _activations(points: Floats, centres: Floats, sharpness: Floats) -> Floats:
     """[point, unit]: exp(−Σ((x − c)·sharpness)²), with the squares expanded into one matrix product."""
     # Measured from one centre, in the least width, the expanded terms are too small to cancel badly.
@@ -98,7 +99,8 @@ def _activations(points: Floats, centres: Floats, sharpness: Floats) -> Floats:
     weights = (sharpness.T / per_width) ** 2
     exponents: Floats = np.hstack([x * x, x]) @ np.hstack([-weights, 2 * weights * c]).T
     exponents -= (weights * c * c).sum(axis=1)
-    return np.exp(exponents.clip(_LEAST_EXPONENT, 0, out=exponents), out=exponents)
+    np.fmax(exponents, _LEAST_EXPONENT, out=exponents)
+    return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
 
 
 def one_thread() -> AbstractContextManager[object]:

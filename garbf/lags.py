@@ -60,9 +60,9 @@ def select_lags(
 
 def lag_request(stretch: Floats, energy: float, limit: int) -> Request:
     """The 2W × W matrix of the last 3W − 1 values, less their mean. Column k holds lag k."""
-    window = (len(stretch) + 1) // 3
-    rows = np.arange(window - 1, len(stretch))
-    return Request((stretch - stretch.mean())[rows[:, None] - np.arange(window)], energy, limit)
+    window, moved = (len(stretch) + 1) // 3, stretch - stretch[0]  # so that a constant leaves exact zeros
+    moved -= moved.sum() / len(moved)
+    return Request(moved[np.arange(window - 1, len(moved))[:, None] - np.arange(window)], energy, limit)
 
 
 def lags_in(answer: Answer) -> Integers:

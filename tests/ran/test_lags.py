@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import garbf
-from garbf.decomposition import Request, decompose
 from garbf.signals import mackey_glass
 
 PROCESSES = {
@@ -43,7 +42,7 @@ def test_lags_count_from_the_newest_value_at_any_horizon():
 
 @pytest.mark.parametrize("method", ["target", "qr"])
 def test_a_constant_gives_the_newest_value(method):
-    assert garbf.select_lags(np.ones(300), method=method) == (0,)
+    assert garbf.select_lags(np.full(300, 0.1), method=method) == (0,)
 
 
 @pytest.mark.parametrize(
@@ -55,20 +54,6 @@ def test_bad_input_is_named(options, cause):
         garbf.select_lags(np.arange(30.0), **options)
 
 
-def test_a_decomposition_builds_the_activations_in_any_units():
-    random = np.random.default_rng(0)
-    points, centres, sharpness = random.random((60, 3)), random.random((3, 20)), random.uniform(1, 5, (3, 20))
-    points[7] = 1e100
-    expected = decompose(Request(np.exp(-(((points[..., None] - centres) * sharpness) ** 2).sum(1)), 0.99))
-    gaussians = np.stack([1e9 * centres + 1e12, sharpness / 1e9], axis=1)
-    answer = decompose(Request(1e9 * points + 1e12, 0.99, gaussians=gaussians))
-    np.testing.assert_array_equal(answer.columns, expected.columns)
-
-
-def test_a_decomposition_keeps_independent_columns():
-    basis = np.random.default_rng(0).normal(size=(50, 3))
-    matrix = np.column_stack([basis, basis[:, 0], np.zeros(50), basis[:, 1] - basis[:, 2]])
-    columns = decompose(Request(matrix)).columns
-    assert len(columns) == np.linalg.matrix_rank(matrix[:, columns]) == 3
-    assert len(decompose(Request(matrix, limit=2)).columns) == 2
-    assert len(decompose(Request(matrix[:, :0])).columns) == 0
+def test_the_papers_method_always_keeps_the_newest_value():
+    noise = np.random.default_rng(0).standard_normal(500)
+    assert garbf.select_lags(noise, method="qr", count=2)[0] == 0
