@@ -1,9 +1,10 @@
 """What `ran-qr` gains from the MPI pool, in one Ray actor with one rank.
 
-python -m benchmarks.offload
+python -m benchmarks.offload [throughput] [latency]
 """
 
 import statistics
+import sys
 import time
 from collections.abc import Sequence
 
@@ -11,33 +12,40 @@ import numpy as np
 import ray
 
 import garbf
+from benchmarks.harness import report
 from garbf.decomposition import Decomposer, Inline, Pending, Request
 from garbf.signals import GENERATORS
 from garbf_cluster import pool, runtime
 from garbf_cluster.spec import ClusterSpec
 
 # A network that stays at its cap of 100 units, so that activation matrices are 400 × 100.
-FULL = {"lags": 8, "rows": 400, "max_units": 100, "energy": 1.0, "tolerance": 0.0}
-FULL |= {"min_distance": 0.02, "max_distance": 0.02}
-WARMUP, ROUNDS = 2000, 5
+FULL = {
+    "lags": 8,
+    "rows": 400,
+    "max_units": 100,
+    "tolerance": 0.0,
+    "min_distance": 0.02,
+    "max_distance": 0.02,
+}
+# With all of the energy, every request takes a whole SVD. With the default, most end at a cheap test.
+ENERGIES = {"whole SVD": 1.0, "default energy": 0.9999}
+WARMUP, ROUNDS = 2000, 9
 
 
 class Stopwatch(Inline):
-    seconds, count, shape = 0.0, 0, ()
+    seconds = 0.0
 
     def submit(self, requests: Sequence[Request]) -> Sequence[Pending]:
         began = time.perf_counter()
         answers = super().submit(requests)
         self.seconds += time.perf_counter() - began
-        self.count += len(requests)
-        self.shape = requests[0].matrix.shape
         return answers
 
 
 class Predictor:
     def __init__(self, address: pool.Address) -> None:
         self.client = pool.Client(address)
-        self.values = GENERATORS["nlar"](200_000)
+        self.values = GENERATORS["nlar"](400_000)
 
     def warm_bank(self, decomposer: Decomposer, streams: int, **params: object) -> garbf.Bank:
         bank = garbf.Bank(garbf.create("ran-qr", **FULL, **params), streams, decomposer=decomposer)
@@ -50,26 +58,23 @@ class Predictor:
         bank.advance(streams, self.values[-len(streams) :])
         return time.perf_counter() - began
 
-    def throughput(self, training: str, streams: int) -> str:
-        every = 200
+    def throughput(self, energy: float, streams: int) -> tuple[str, float]:
+        proposal = 400
         for _ in range(4):  # towards the interval at which both kinds of work cost the same
-            watch, samples = Stopwatch(), min(100 * every, len(self.values))
-            inline = self.warm_bank(watch, streams, training=training, every=every)
+            every, watch = proposal, Stopwatch()
+            samples = min(160 * every, len(self.values))
+            inline = self.warm_bank(watch, streams, energy=energy, every=every)
             watch.seconds = 0.0
             total = self.seconds(inline, samples)
-            share, chosen = watch.seconds / total, every
-            every = max(1, round(every * share / (1 - share)))
-        pooled = self.warm_bank(self.client, streams, training=training, every=chosen)
-        gain = statistics.median(
-            self.seconds(inline, samples) / self.seconds(pooled, samples) for _ in range(ROUNDS)
-        )
-        return (
-            f"{training}, {streams} stream(s), {watch.shape} every {chosen}, {share:.0%} decomposing: "
-            f"{gain:.2f}x the inline throughput (target 1.6x)"
-        )
+            share = watch.seconds / total
+            proposal = max(1, round(every * share / (1 - share)))
+        pooled = self.warm_bank(self.client, streams, energy=energy, every=every)
+        gains = [self.seconds(inline, samples) / self.seconds(pooled, samples) for _ in range(ROUNDS)]
+        units = pooled.describe(0)["units"]
+        return f"400 × {units} every {every} steps, {share:.0%} of inline time", statistics.median(gains)
 
-    def slowest_steps(self, decomposer: Decomposer, training: str, period: float = 2e-4) -> float:
-        bank, spent = self.warm_bank(decomposer, 1, training=training, every=200), []
+    def slowest_steps(self, decomposer: Decomposer, energy: float, period: float = 2e-4) -> float:
+        bank, spent = self.warm_bank(decomposer, 1, energy=energy), []
         due = time.perf_counter()
         for value in self.values[-10_000:].tolist():
             due += period
@@ -79,23 +84,23 @@ class Predictor:
             spent.append(time.perf_counter() - began)
         return float(np.quantile(spent, 0.999))
 
-    def latency(self, training: str) -> str:
-        pairs = [[self.slowest_steps(d, training) for d in (Inline(), self.client)] for _ in range(3)]
+    def latency(self, energy: float) -> tuple[str, float]:
+        pairs = [[self.slowest_steps(each, energy) for each in (Inline(), self.client)] for _ in range(3)]
         inline, pooled = np.median(pairs, axis=0)
-        return (
-            f"{training}, 5,000 samples a second, 99.9th percentile: {inline * 1e6:.0f} us inline, "
-            f"{pooled * 1e6:.0f} us with the pool, {inline / pooled:.1f}x (target 10x)"
-        )
+        return f"{inline * 1e6:.0f} µs inline, {pooled * 1e6:.0f} µs with the pool", inline / pooled
 
 
 def main() -> None:
-    spec = ClusterSpec(workers=1, mpi_ranks=1)
+    parts, spec = sys.argv[1:] or ["throughput", "latency"], ClusterSpec(workers=1, mpi_ranks=1)
     with runtime.connect(spec), pool.start(spec) as address:
         actor = ray.remote(Predictor).remote(address)
-        for training in ("kalman", "gradient"):
-            for streams in (1, 8):
-                print(ray.get(actor.throughput.remote(training, streams)), flush=True)
-            print(ray.get(actor.latency.remote(training)), flush=True)
+        for name, energy in ENERGIES.items():
+            for streams in (1, 32) if "throughput" in parts else ():
+                facts, gain = ray.get(actor.throughput.remote(energy, streams))
+                report(f"{name}, {streams} stream(s), {facts}: throughput / inline", gain, at_least=1.6)
+            if "latency" in parts:
+                facts, gain = ray.get(actor.latency.remote(energy))
+                report(f"{name}, 5,000 samples a second, 99.9th percentile, {facts}: gain", gain, at_least=10)
 
 
 if __name__ == "__main__":
