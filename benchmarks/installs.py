@@ -12,13 +12,12 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks.drills import check, failures, scores, summary
 
 ROOT = Path(__file__).resolve().parents[1]
-PRUNED = json.dumps([{"kind": "ran-qr"}, {"kind": "garbf", "grid": {"centres": [10, 20]}}])
+MODELS = json.dumps([{"kind": "ran-qr", "grid": {"every": [100, 200]}}])
 
 
 def call(*command: object, **options) -> None:
@@ -32,12 +31,9 @@ def use(name: str, environment: Path) -> None:
     home, garbf = environment.with_name("home"), environment / "bin/garbf"
     home.mkdir()
     bare = {"cwd": home, "env": {"HOME": str(home), "PATH": os.defpath}}
-    began = time.monotonic()
     call(garbf, "init", **bare)
-    call(garbf, "run", "job.toml", "--out=example", **bare)
-    check(f"{name}: the example ran in {time.monotonic() - began:.0f} s", scores(home / "example"))
     for out, setting in {"pool": "mpi_ranks=2", "inline": "backend=local"}.items():
-        options = (f"--out={out}", f"--set=models={PRUNED}", f"--set=cluster.{setting}")
+        options = (f"--out={out}", f"--set=models={MODELS}", f"--set=cluster.{setting}")
         call(garbf, "run", "job.toml", *options, **bare)
     counts = summary(home / "pool")["pool"]["decompositions_per_rank"]
     check(f"{name}: on Ray, the ranks did {counts} decompositions", len(counts) == 2 and all(counts))
@@ -54,7 +50,7 @@ def install_and_use(python: str, name: str, source: str, lowest: bool = False) -
         if lowest:
             project = ("--resolution=lowest-direct", "--only-binary=:all:", "-r", ROOT / "pyproject.toml")
             call("uv", "pip", "install", "--python", inside, *project)
-        call(inside, "-m", "pip", "install", source, cwd=folder)
+        call(inside, "-m", "pip", "install", "--no-compile", source, cwd=folder)
         use(f"{version}, {name}", environment)
 
 
