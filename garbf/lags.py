@@ -19,6 +19,7 @@ MAX_WINDOW = 500
 _BALLOTS = 200  # matrices that vote, spread evenly over the series
 _ROWS = 4000  # pairs of state and target that are fitted, spread likewise
 _CENTRES = 100
+_SHORTLIST = 4  # lags that each cheap test puts forward
 _MOST_LAGS = 8  # where the search stops unless `count` says otherwise
 
 
@@ -93,24 +94,41 @@ def _search(states: Floats, targets: Floats, count: int) -> tuple[int, ...]:
     def residuals(lags: frozenset[int]) -> Floats:
         return _held_out_residuals(states[:, sorted(lags)], targets) if lags else targets
 
-    def error(lags: frozenset[int]) -> float:
-        return float(np.mean(residuals(lags) ** 2)) + 1e-9  # an exact fit cannot be bettered
+    def cost(lags: frozenset[int]) -> float:
+        error = float(np.mean(residuals(lags) ** 2)) + 1e-9  # an exact fit cannot be bettered
+        return error / worthwhile ** len(lags)
 
     chosen: frozenset[int] = frozenset()
     for _ in range(2 * count):
-        moves = [chosen | {lag} for lag in range(states.shape[1])]
-        # Two lags can matter as a product though neither does alone.
-        products = np.abs(states.T @ (states * residuals(chosen)[:, None]))
-        moves.append(chosen | set(divmod(int(products.argmax()), len(products))))
-        moves = [lags for lags in moves if len(lags) <= count]
-        best = min([chosen, *moves], key=lambda lags: error(lags) / worthwhile ** len(lags))
-        best = min(
-            [best, *(best - {lag} for lag in best)], key=lambda lags: error(lags) / worthwhile ** len(lags)
-        )
+        moves = [chosen | added for added in _promising(states, sorted(chosen), residuals(chosen))]
+        best = min([chosen, *(lags for lags in moves if len(lags) <= count)], key=cost)
+        best = min([best, *(best - {lag} for lag in best)], key=cost)
         if best == chosen:
             break
         chosen = best
     return tuple(sorted(chosen))
+
+
+def _promising(states: Floats, chosen: list[int], residuals: Floats) -> list[set[int]]:
+    """The additions that are worth a fit: those that cheap tests link best to the `residuals`."""
+    known = np.linalg.qr(np.column_stack([np.ones(len(states)), states[:, chosen]]))[0]
+
+    def link(columns: Floats) -> Floats:
+        new = columns - known @ (known.T @ columns)
+        explained: Floats = (residuals @ new) ** 2 / (np.einsum("ij,ij->j", new, new) + 1e-9)
+        return explained
+
+    novel = states - known @ (known.T @ states)
+    bends = np.tanh(states)
+    scores = (
+        link(states),
+        link(bends**2) + link(bends**3) + link(np.cos(2 * np.pi * bends)),
+        sum((link(novel * states[:, [lag]]) for lag in chosen), link(novel**2)),
+    )
+    lags = {int(lag) for score in scores for lag in np.argsort(-score, kind="stable")[:_SHORTLIST]}
+    # Two lags can matter as a product though neither does alone.
+    products = np.abs(states.T @ (states * residuals[:, None]))
+    return [*({lag} for lag in sorted(lags)), set(divmod(int(products.argmax()), len(products)))]
 
 
 def _standardise(values: Floats) -> Floats:

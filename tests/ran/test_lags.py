@@ -57,3 +57,7 @@ def test_bad_input_is_named(options, cause):
 def test_the_papers_method_always_keeps_the_newest_value():
     noise = np.random.default_rng(0).standard_normal(500)
     assert garbf.select_lags(noise, method="qr", count=2)[0] == 0
+
+
+def test_a_wide_window_hides_nothing():
+    assert garbf.select_lags(driven(PROCESSES["additive"]), window=200) == (2, 11)
