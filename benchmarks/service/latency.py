@@ -69,7 +69,7 @@ class Echo:
 
 
 def one_at_a_time(server):
-    """Seconds for bare requests, Ray calls, flushes and the service. They take turns, so that drift is shared."""
+    """Seconds for bare requests, Ray calls, flushes and the service, which take turns."""
     with (
         bare_server() as port,
         runtime.connect(ClusterSpec(workers=1)),
