@@ -34,7 +34,9 @@ class Server:
         command = ["serve", self.job, "--state", self.state, "--port", str(self.port), *options]
         notices = self.job.with_suffix(".log")
         with notices.open("w") as file:
-            self.process = subprocess.Popen([sys.executable, "-m", "garbf_jobs", *command], stderr=file)
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "garbf_jobs", *command], stdout=file, stderr=file
+            )
         while not (found := re.search(r"Serving on (http://\S+:(\d+))", notices.read_text())):
             if self.process.poll() is not None:
                 raise RuntimeError(notices.read_text())
