@@ -113,7 +113,7 @@ def record(history: History, stream: int, value: float, inputs: Floats, real: bo
             history.shocked_at[stream] = age
         history.usual_change[stream] = usual + (change - usual) / min(age, _CHANGE_MEMORY)
     if len(inputs):
-        _record_inputs(samples, head, inputs, history.units[stream], known[head])
+        _record_inputs(samples, head, length, inputs, history.units[stream], known[head])
     history.head[stream], history.count[stream] = head, age + 1
     end = head + length
     calm = age - history.shocked_at[stream]
@@ -132,7 +132,9 @@ def _make_room(samples: Floats, known: NDArray[np.bool_], length: int) -> int:
 
 
 @routine
-def _record_inputs(samples: Floats, head: int, inputs: Floats, units: Floats, known: bool) -> None:
+def _record_inputs(
+    samples: Floats, head: int, length: int, inputs: Floats, units: Floats, known: bool
+) -> None:
     if known:
         _follow(units[0], samples[0, head])
     for channel in range(1, len(samples)):
@@ -144,6 +146,10 @@ def _record_inputs(samples: Floats, head: int, inputs: Floats, units: Floats, kn
         # Units change only when they are far off: a model cannot learn a covariate whose scale wobbles.
         gain = units[0, _SPREAD] / own[_SPREAD] if own[_SPREAD] > 0 else 0.0
         if not 0.5 * gain <= own[_GAIN] <= 2 * gain or abs(own[_ORIGIN] - own[_MEAN]) > 2 * own[_SPREAD]:
+            if own[_GAIN] > 0:  # the held lags follow, or models would see a jump
+                shift = own[_ORIGIN] - own[_MEAN]
+                for lag in range(head + 1, head + length):
+                    samples[channel, lag] = (samples[channel, lag] / own[_GAIN] + shift) * gain
             own[_ORIGIN], own[_GAIN] = own[_MEAN], gain
         samples[channel, head] = (value - own[_ORIGIN]) * own[_GAIN]
 
