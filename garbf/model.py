@@ -145,9 +145,14 @@ class Model(BaseModel):
     def attend(self, bank: Bank, stream: int) -> None:
         """Do in Python what a stream is waiting for, so that it can take its next sample."""
 
-    def paths(self, bank: Bank, streams: Integers, steps: int) -> Floats:
-        """[stream, step]: the next values, from a bank at horizon 1, which must stay unchanged."""
-        return paths.roll_out(bank, streams, steps)
+    def paths(
+        self, bank: Bank, streams: Integers, steps: int, coverage: float | None
+    ) -> tuple[Floats, Floats]:
+        """[stream, step]: the next values and, if `coverage` is given, their intervals' half-widths.
+
+        The bank is at horizon 1, and must stay unchanged.
+        """
+        return paths.by_feedback(bank, streams, steps, coverage)
 
     def facts(self, bank: Bank, stream: int) -> dict[str, Any]:
         """What the kind adds to `describe`, ready for JSON."""

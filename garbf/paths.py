@@ -28,36 +28,47 @@ def forecast(bank: "Bank", streams: Integers, steps: int, coverage: float | None
         source, own = (
             (bank, chosen) if horizon == 1 else (_one_step_twin(bank, chosen), np.arange(len(chosen)))
         )
-        path = source.model.paths(source, own, length)
-        if coverage is not None:
-            growth = _growth(source, own, path)
-            widths = bank.half_widths(chosen, coverage) / growth[:, horizon - 1]
-            halves[rows] = widths[:, None] * growth[:, :steps]
-        if horizon > 1:  # bend the path so that it meets the model's own forecast at its horizon
-            miss = bank.latest(chosen) - path[:, horizon - 1]
-            path += miss[:, None] * np.minimum(np.arange(1, length + 1) / horizon, 1)
-        paths[rows] = path[:, :steps]
+        path, half = source.model.paths(source, own, length, coverage)
+        if horizon > 1:  # bend the path and its interval to meet the model's own at its horizon
+            share = np.minimum(np.arange(1, length + 1) / horizon, 1)
+            path += np.outer(bank.latest(chosen) - path[:, horizon - 1], share)
+            if coverage is not None:
+                half = _rescaled(half, horizon, bank.half_widths(chosen, coverage))
+        paths[rows], halves[rows] = path[:, :steps], half[:, :steps]
     return paths, halves
 
 
-def roll_out(bank: "Bank", streams: Integers, steps: int) -> Floats:
-    """Paths of a one-step model that takes each of its forecasts for the next sample."""
-    fork, rest = bank.fork(streams, room=steps), steps - 1
-    later = fork.imagine(np.arange(len(streams)).repeat(rest), np.zeros(len(streams) * rest))
-    return np.column_stack([bank.latest(streams), later.reshape(len(streams), rest)])
+def by_feedback(bank: "Bank", streams: Integers, steps: int, coverage: float | None) -> tuple[Floats, Floats]:
+    """Paths of a one-step model that takes each of its forecasts for the next sample.
+
+    Intervals widen by √Σψ², where ψ is the path's response to one error of the usual size.
+    """
+    path = roll_out(bank, streams, steps)
+    if coverage is None:
+        return path, np.zeros_like(path)
+    response, surprise = np.ones_like(path), bank.errors.scale[streams, None]
+    moved = roll_out(bank, streams, steps, surprise[:, 0]) - path
+    np.divide(moved[:, 1:], surprise, out=response[:, 1:], where=surprise > 0)
+    return path, bank.half_widths(streams, coverage)[:, None] * np.sqrt(np.cumsum(response**2, axis=1))
 
 
-def _growth(bank: "Bank", streams: Integers, path: Floats) -> Floats:
-    """Each step's spread over the first's: √Σψ², where ψ is the path's response to one usual error."""
-    response = np.ones_like(path)
-    if path.shape[1] > 1:
-        surprise, own = bank.errors.scale[streams], np.arange(len(streams))
-        fork = bank.fork(streams, room=1)
-        fork.imagine(own, surprise)
-        moved = fork.model.paths(fork, own, path.shape[1] - 1) - path[:, 1:]
-        np.divide(moved, surprise[:, None], out=response[:, 1:], where=surprise[:, None] > 0)
-    growth: Floats = np.sqrt(np.cumsum(response**2, axis=1))
-    return growth
+def roll_out(bank: "Bank", streams: Integers, steps: int, surprise: Floats | float = 0.0) -> Floats:
+    """[stream, step]: the forecasts if each came true, but for a `surprise` in the first."""
+    if steps == 1:
+        return bank.latest(streams)[:, None]
+    surprises = np.zeros((len(streams), steps - 1))
+    surprises[:, 0] = surprise
+    later = bank.fork(streams, room=steps).imagine(
+        np.arange(len(streams)).repeat(steps - 1), surprises.ravel()
+    )
+    return np.column_stack([bank.latest(streams), later.reshape(surprises.shape)])
+
+
+def _rescaled(halves: Floats, step: int, wanted: Floats) -> Floats:
+    """`halves` in proportion, with `wanted` at `step`; or throughout, if there is no width to scale."""
+    own = halves[:, step - 1 : step]
+    shape: Floats = np.divide(halves, own, out=np.ones_like(halves), where=(own > 0) & (own < math.inf))
+    return shape * wanted[:, None]
 
 
 def _one_step_twin(bank: "Bank", streams: Integers) -> "Bank":

@@ -1,124 +1,131 @@
 """Paths of many steps, from a contest on the stream's own history.
 
-What is best one step ahead is seldom best fifty steps ahead. So each candidate forecasts the same number of
-steps from recent origins, and is weighted, step by step, by how close it came.
+What is best one step ahead is seldom best fifty steps ahead. So candidates forecast from recent origins,
+and are weighted by how close they came. Their errors there also give the intervals.
 """
 
-import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from garbf.arrays import Floats, Integers, zeros
-from garbf.compiled import Kernel
-from garbf.history import OVERREAD, Recent
-from garbf.kinds.auto import extrapolation
-from garbf.kinds.auto.local import Network, Workspace
-from garbf.kinds.auto.patterns import Survey, find_seasons
-from garbf.kinds.auto.ridge import blank_ridge_fit, ridge
+from garbf.arrays import Floats, Integers, counters, zeros
+from garbf.bank import Bank
+from garbf.compiled import Kernel, inlined
+from garbf.history import History, Recent
+from garbf.kinds.auto import candidates, contest
+from garbf.kinds.auto.envelope import current
+from garbf.kinds.auto.members import DRIVEN, SHORT
+from garbf.kinds.auto.patterns import find_seasons
+from garbf.kinds.auto.ridge import coefficients
+from garbf.kinds.auto.step import Plan, State
+from garbf.kinds.auto.trials import Trials
+from garbf.paths import roll_out
+
+_YOUNG = 64  # samples, before which the blend has learnt too little
+_ORIGINS = 16
+_LONGEST_STRIDE = 23
+
+
+class _Workspace(NamedTuple):
+    series: Floats
+    trials: Trials
+    candidates: candidates.Workspace
+    contest: contest.Workspace
+
+
+def paths(bank: Bank, streams: Integers, steps: int, coverage: float | None) -> tuple[Floats, Floats]:
+    """[stream, step]: the paths and their intervals' half-widths."""
+    path, errors = np.repeat(bank.latest(streams)[:, None], steps, axis=1), np.zeros((len(streams), steps))
+    held = np.minimum(bank.history.count[streams], bank.history.length)
+    # The blend is the better for the first step, and for those that covariates already seen will drive.
+    blended = np.where(held < _YOUNG, 0, np.minimum(bank.state.drivers[streams, 0, 1] + 1, steps))
+    if blended.min() < steps:
+        outlook(
+            bank.plan, bank.state, bank.history, streams, _workspace(int(held.max()), steps), path, errors
+        )
+    if blended.any():
+        head = roll_out(bank, streams, int(blended.max()))
+        own = np.nonzero(np.arange(head.shape[1]) < blended[:, None])
+        path[own], errors[own] = head[own], 0.0
+    if coverage is None:
+        return path, errors
+    # Laplace quantiles. A short series flatters the winners that it chose, and has shown little of its range.
+    factors = -math.log1p(-coverage) * (0.95 + 8 / np.maximum(held, 8))
+    return path, np.maximum(errors * factors[:, None], bank.half_widths(streams, coverage)[:, None])
+
+
+def _workspace(length: int, steps: int) -> _Workspace:
+    tested = min(2 * steps + contest.SHORTEST_TEST, _ORIGINS * _LONGEST_STRIDE)
+    table = zeros(_ORIGINS * tested + steps, candidates.MOST)
+    trials = Trials(counters(_ORIGINS + 1), counters(_ORIGINS + 2), table)
+    return _Workspace(
+        zeros(length), trials, candidates.workspace(length, steps), contest.workspace(tested, candidates.MOST)
+    )
 
 
 @Kernel
-def _seasons(recent: Recent, bound: float, survey: Survey) -> tuple[int, int]:
-    return find_seasons(recent, bound, survey)
-
-
 def outlook(
-    recent: Recent, bound: float, network: Network, work: Workspace, survey: Survey, steps: int
-) -> tuple[Floats, Floats]:
-    """The next `steps` values, and the mean absolute error to expect of each."""
-    series = _cleaned(recent, bound)
-    seasons = _seasons(recent, bound, survey)
-    stride = max(1, min(steps, len(series) // 4) * 7.0 // 16)
-    origins = np.arange(len(series), max(len(series) // 3, 1) - 1, -int(stride))[16::-1].copy()
-    paths = [_classical(series, *seasons, origins, steps)]
-    if np.nanmin(series) > 0:
-        logs = np.log(series)
-        paths.append(np.exp(np.minimum(_classical(logs, *seasons, origins, steps), np.nanmax(logs) + 30)))
-    paths.append(_iterated(recent, bound, network, work, origins, steps))
-    return _contest(np.concatenate(paths), series, origins)
-
-
-def _cleaned(recent: Recent, bound: float) -> Floats:
-    values = recent.values[::-1]
-    usable = recent.known[::-1].copy()
-    jumps = np.abs(np.diff(values)) > bound
-    usable[1:-1] &= ~(jumps[:-1] & jumps[1:])
-    usable[0] = True
-    return np.where(usable, values, math.nan)
-
-
-def _classical(series: Floats, season: int, multiple: int, origins: Integers, steps: int) -> Floats:
-    periods = {1, multiple or season or 1}
-    settings = np.array(
-        [
-            (period, level, shape, trend)
-            for period in sorted(periods)
-            for level, shape, trend in itertools.product(
-                (0.02, 0.15, 0.5, 0.95), (0.1, 0.4) if period > 1 else (0.0,), (0.0, 0.15)
+    plan: Plan,
+    state: State,
+    history: History,
+    streams: Integers,
+    work: _Workspace,
+    paths: Floats,
+    errors: Floats,
+) -> None:
+    """For each stream that has ever changed, fill a row of `paths` and of expected absolute `errors`."""
+    for row, stream in enumerate(streams):
+        envelope = current(state.envelope[stream])
+        if envelope.spread == 0:
+            continue
+        head, held = history.head[stream], min(history.count[stream], history.length)
+        samples, known = history.samples[stream], history.known[stream, head : head + held]
+        recent = Recent(samples[0, head : head + held], samples[1:, head : head + held], known, held - 1, 0)
+        series, trials = work.series[:held], _trials(work.trials, held, paths.shape[1])
+        _clean(recent, envelope.bound, series)
+        seasons = find_seasons(recent, envelope.bound, plan.survey)
+        count = int(np.intp(0))  # a literal would have Numba compile the candidates twice
+        count = candidates.classical(series, seasons, work.candidates, trials, count)
+        count = candidates.logarithmic(series, seasons, work.candidates, trials, count)
+        best = _best_member(state.record.losses[stream])
+        if best >= SHORT:
+            coefficients(state.fits[0], stream, plan.workspace.guide)
+            member = plan.networks[best - SHORT], plan.workspace
+            count = candidates.iterated(
+                series, recent, envelope.bound, member, work.candidates, trials, count
             )
-        ]
-    )
-    week = multiple or 7 * season
-    designs = list(
-        itertools.product(
-            {1, season or 1, multiple or season or 1},
-            {_lags(3, season, 1, 0, 0), _lags(3, season, 2, week, 1), _lags(2, season, 7, week, 2)},
+        contest.hold(series, trials, count, work.contest, paths[row], errors[row])
+
+
+@inlined
+def _best_member(losses: Floats) -> int:
+    best = 0
+    for member in range(DRIVEN):
+        best = member if losses[member] < losses[best] else best
+    return best
+
+
+@inlined
+def _clean(recent: Recent, bound: float, out: Floats) -> None:
+    """The values oldest first, with NaN at gaps and at lone spikes."""
+    values, last = recent.values, len(recent.values) - 1
+    out[0] = values[last]
+    for lag in range(last):
+        spike = (
+            lag > 0 and min(abs(values[lag] - values[lag - 1]), abs(values[lag] - values[lag + 1])) > bound
         )
-    )
-    out = np.empty((len(settings) + len(designs), len(origins), steps))
-    extrapolation.smooth(series, settings, origins, np.empty(max(periods)), out)
-    work = np.empty((4, max(len(series), steps, 64)))
-    for (gap, lags), paths in zip(designs, out[len(settings) :], strict=True):
-        plan, fit = ridge(len(lags), 0.999, 10.0), blank_ridge_fit(1, len(lags))
-        extrapolation.autoregress(series, gap, np.array(lags), plan, fit, origins, work, paths)
-    return out
+        out[last - lag] = values[lag] if recent.known[lag] and not spike else math.nan
 
 
-def _lags(newest: int, season: int, seasons: int, week: int, weeks: int) -> tuple[int, ...]:
-    middles = [season * k for k in range(1, seasons + 1)] + [week * k for k in range(1, weeks + 1)]
-    return tuple(sorted({*range(1, newest + 1), *(m + side for m in middles if m for side in (-1, 0, 1))}))
-
-
-def _iterated(
-    recent: Recent, bound: float, network: Network, work: Workspace, origins: Integers, steps: int
-) -> Floats:
-    out, room = np.empty((1, len(origins), steps)), len(recent.values) + steps + OVERREAD
-    copies = zeros(room), np.zeros(room, np.bool_)
-    extrapolation.iterate(network, work, recent.values, recent.known, bound, origins, copies, out[0])
-    return out
-
-
-def _contest(paths: Floats, series: Floats, origins: Integers) -> tuple[Floats, Floats]:
-    """paths[candidate, origin, step]"""
-    steps = paths.shape[2]
-    truth = np.concatenate([series, np.full(steps, math.nan)])[origins[:-1, None] + np.arange(steps)]
-    scored = ~np.isnan(truth)
-    misses = np.where(scored, paths[:, :-1] - truth, 0.0)
-    recency = 0.93 ** np.arange(len(truth))[::-1]
-    losses = np.cumsum(recency @ np.abs(misses), axis=1)[:, np.minimum(4 + 2 * np.arange(steps), steps - 1)]
-    losses = np.where(np.isfinite(losses), losses, math.inf) + 1e-300
-    weights = (losses.min(axis=0) / losses) ** 5
-    weights /= weights.sum(axis=0)
-    path = _middle(paths[:, -1], weights)
-    errors = np.abs((np.nan_to_num(misses) * weights[:, None]).sum(axis=0)).sum(axis=0)
-    return path, _widening(errors, scored.sum(axis=0))
-
-
-def _middle(values: Floats, weights: Floats) -> Floats:
-    """Each column's weighted mean, without the outer 30% of the weight on either side."""
-    order = values.argsort(axis=0)
-    edges = np.take_along_axis(weights, order, 0).cumsum(axis=0).clip(0.3, 1 - 0.3)
-    shares = np.diff(edges, axis=0, prepend=0.3) / (1 - 2 * 0.3)
-    middle: Floats = np.sum(shares * np.take_along_axis(values, order, 0), axis=0, where=shares > 0)
-    return middle
-
-
-def _widening(sums: Floats, counts: Integers) -> Floats:
-    """Mean errors by step, pooled over nearby steps and never falling. Untested ones grow as √step."""
-    steps = np.arange(len(sums))
-    tested = max(int(np.sum(counts >= min(3, counts[0]))), 1)
-    low, high = (2 * steps[:tested]) // 3, np.minimum(steps[:tested] * 4 // 3 + 1, tested)
-    total, number = np.cumsum(np.append(0, sums)), np.cumsum(np.append(0, counts))
-    means = np.maximum.accumulate((total[high] - total[low]) / np.maximum(number[high] - number[low], 1))
-    return np.append(means, means[-1] * np.sqrt((steps[tested:] + 1) / tested))
+@inlined
+def _trials(room: Trials, length: int, steps: int) -> Trials:
+    """Origins spread evenly over the last two thirds of a short series, or the recent part of a long one."""
+    span = max(length - max(length // 3, 2), 1)
+    stride = max(min(span // _ORIGINS, _LONGEST_STRIDE), 1)
+    past = min(span // stride, _ORIGINS)
+    for at in range(past):
+        room.origins[at] = length - (past - at) * stride
+        room.starts[at + 1] = room.starts[at] + min(contest.steps_to_test(steps), (past - at) * stride)
+    room.origins[past], room.starts[past + 1] = length, room.starts[past] + steps
+    return Trials(room.origins[: past + 1], room.starts[: past + 2], room.paths[: room.starts[past + 1]])

@@ -29,7 +29,12 @@ class Survey(NamedTuple):
 
 
 def blank_survey(length: int) -> Survey:
-    return Survey(zeros(length), zeros(LONGEST_SEASON + 1), zeros(LONGEST_SEASON + 1), zeros(3, _RANGES))
+    return Survey(
+        zeros(min(length, 2 * LONGEST_SEASON)),
+        zeros(LONGEST_SEASON + 1),
+        zeros(LONGEST_SEASON + 1),
+        zeros(3, _RANGES),
+    )
 
 
 @routine

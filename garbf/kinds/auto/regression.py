@@ -7,8 +7,8 @@ from garbf.compiled import inlined, routine
 from garbf.history import Recent
 from garbf.kinds.auto import ridge
 from garbf.kinds.auto.envelope import Envelope
-from garbf.kinds.auto.local import Flags
-from garbf.kinds.auto.patterns import DRIVERS
+from garbf.kinds.auto.neighbours import Flags
+from garbf.kinds.auto.patterns import DRIVER_LAGS, DRIVERS
 from garbf.kinds.auto.ridge import Ridge, RidgeFit
 
 _WINDOWS = (8, 16, 32, 128, 512)
@@ -19,10 +19,13 @@ _RELEARNT = 1024
 
 class Terms(NamedTuple):
     lags: int
-    windows: int
+    forgetting: float
+    ridge: float
+    windows: int = 0
     """How many mean levels, over ever longer windows."""
-    seasons: int
-    input_lags: int
+    seasons: int = 0
+    input_lags: int = 0
+    """Of every covariate. The drivers come on top of these."""
 
 
 class Regression(NamedTuple):
@@ -39,11 +42,15 @@ class Patterns(NamedTuple):
 
 
 def size_of(terms: Terms, inputs: int) -> int:
-    covariates = inputs * terms.input_lags + DRIVERS if inputs else 0
+    covariates = inputs * terms.input_lags + DRIVERS if terms.input_lags else 0
     return terms.lags + terms.windows + terms.seasons * len(_CYCLES) * _SHAPE + covariates
 
 
-@routine
+def regression(terms: Terms, inputs: int, horizon: int) -> Regression:
+    return Regression(terms, horizon, ridge.ridge(size_of(terms, inputs), terms.forgetting, terms.ridge))
+
+
+@inlined
 def learn(
     plan: Regression,
     fit: RidgeFit,
@@ -51,28 +58,23 @@ def learn(
     recent: Recent,
     patterns: Patterns,
     envelope: Envelope,
-    age: int,
+    anew: bool,
 ) -> None:
-    """Learn the value of `age` samples ago."""
-    back = age + plan.horizon
-    change = recent.values[age] - recent.values[back]
-    if recent.known[age] and recent.known[back] and abs(change) <= envelope.bound:
-        scale = max(envelope.spread, 0.25 * abs(change))
-        _fill(plan, recent, patterns, back, envelope.bound, 1 / scale)
-        ridge.learn(plan.ridge, fit, stream, change / scale)
+    """Learn the newest value or, once the terms have a new meaning, start `anew` from the history."""
+    oldest = 0
+    if anew:
+        ridge.forget(fit, stream)
+        oldest = min(_RELEARNT, len(recent.values) - plan.horizon - 2 * DRIVER_LAGS)
+    for age in range(min(oldest, recent.age - plan.horizon), -1, -1):
+        back = age + plan.horizon
+        change = recent.values[age] - recent.values[back]
+        if recent.known[age] and recent.known[back] and abs(change) <= envelope.bound:
+            scale = max(envelope.spread, 0.25 * abs(change))
+            _fill(plan, recent, patterns, back, envelope.bound, 1 / scale)
+            ridge.learn(plan.ridge, fit, stream, change / scale)
 
 
 @inlined
-def relearn(
-    plan: Regression, fit: RidgeFit, stream: int, recent: Recent, patterns: Patterns, envelope: Envelope
-) -> None:
-    """Start again from the history, up to the newest value, once the terms have a new meaning."""
-    ridge.forget(fit, stream)
-    for age in range(min(_RELEARNT, recent.age - plan.horizon), 0, -1):
-        learn(plan, fit, stream, recent, patterns, envelope, age)
-
-
-@routine
 def forecast(
     plan: Regression, fit: RidgeFit, stream: int, recent: Recent, patterns: Patterns, envelope: Envelope
 ) -> float:
@@ -106,7 +108,7 @@ def _fill(plan: Regression, recent: Recent, patterns: Patterns, back: int, bound
         if patterns.seasons[index]:
             _fill_season(values, known, patterns.seasons[index], plan.horizon, bound, row[at:])
         at += len(_CYCLES) * _SHAPE
-    if len(recent.inputs):
+    if terms.input_lags:
         for covariate in range(len(recent.inputs)):
             for lag in range(terms.input_lags):
                 row[at] = _within(recent.inputs[covariate, back + lag], bound)
