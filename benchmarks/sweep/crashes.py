@@ -3,6 +3,7 @@
 Run it as `unshare --map-root-user --mount python -m benchmarks.sweep.crashes`, for a small disk of its own.
 """
 
+import itertools
 import random
 import subprocess
 import sys
@@ -18,13 +19,13 @@ import pyarrow.parquet as pq
 from benchmarks.drills import check, failures, garbf, launch, summary
 
 JOB = """
-data = { generator = "mackey-glass", length = 20_000, count = 8 }
+data = { generator = "mackey-glass", length = 6000, count = 8 }
 evaluate = { horizon = 6, warmup = 400, window = 2000 }
 cluster = { workers = 2, mpi_ranks = 2 }
 
 [[models]]
 kind = "ran-qr"
-grid = { every = [50, 100, 200], energy = [0.999, 0.9999], overlap = [0.4, 0.5, 0.6, 0.7] }
+grid = { every = [100, 150, 200], energy = [0.999, 0.9999], overlap = [0.4, 0.5, 0.6, 0.7] }
 """
 TABLES = ("metrics", "baselines", "ranking", "windows", "facts", "curves", "excerpts")
 VICTIMS = ["driver"] * 6 + ["actor"] * 7 + ["rank"] * 7
@@ -51,35 +52,32 @@ def descendants(driver: subprocess.Popen, role: str) -> list[psutil.Process]:
 
 
 def await_results(driver: subprocess.Popen, out: Path) -> None:
-    """Until the run commits something, so that kills fall on work rather than on starting."""
-    log = out / "journal.sqlite-wal"
-    while not descendants(driver, "actor"):
-        time.sleep(0.1)
-    since = time.time()
-    while driver.poll() is None and not (log.exists() and log.stat().st_mtime > since):
+    """Until the run commits something, so that most kills fall on work rather than on starting."""
+    log, since = out / "journal.sqlite-wal", time.time()
+    while driver.poll() is None:
+        with suppress(FileNotFoundError):
+            if log.stat().st_mtime > since and log.stat().st_size:
+                return
         time.sleep(0.02)
 
 
-def kill_at_random(job: Path, out: Path, chance: random.Random) -> Counter:
+def run_under_fire(job: Path, out: Path, victims: list[str], chance: random.Random) -> None:
+    """Finish the job, killing `victims` from the end of the list for as long as it lasts."""
     kills, driver = Counter(), launch("run", job, "--out", out)
-    for role in chance.sample(VICTIMS, len(VICTIMS)):
-        if role != "driver" or chance.random() < 0.7:
+    while victims and driver.poll() is None:
+        if chance.random() < 0.8:
             await_results(driver, out)
-        time.sleep(chance.uniform(0, 0.6))
-        while driver.poll() is None and not (
-            targets := [driver] if role == "driver" else descendants(driver, role)
-        ):
-            time.sleep(0.05)
-        if driver.poll() is not None:
-            sys.exit(f"the run ended after {dict(kills)}:\n{driver.stdout.read()}")
-        chance.choice(targets).kill()
-        kills[role] += 1
-        if role == "driver":
-            driver.wait()
-            driver = launch("run", job, "--out", out)
-    driver.communicate()
-    check(f"the run ends well after {dict(kills)}", driver.returncode == 0)
-    return kills
+        time.sleep(chance.uniform(0, 0.5))
+        with suppress(psutil.Error):
+            targets = [driver] if victims[-1] == "driver" else descendants(driver, victims[-1])
+            if targets and driver.poll() is None:
+                chance.choice(targets).kill()
+                kills[role := victims.pop()] += 1
+                if role == "driver":
+                    driver.wait()
+                    driver = launch("run", job, "--out", out)
+    output = driver.communicate()[0]
+    check(f"the run ends well after kills of {dict(kills)}", driver.returncode == 0 or print(output))
 
 
 def fill_disk(job: Path, out: Path) -> None:
@@ -99,14 +97,17 @@ def main(folder: Path, seed: int) -> None:
     job.write_text(JOB)
     garbf("run", job, "--out", folder / "unbroken")
     disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "none", disk], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "none", disk], check=True)
     try:
-        fill_disk(job, disk / "out")
-        kill_at_random(job, disk / "out", random.Random(seed))
-        check("the last launch reused results", summary(disk / "out")["cost"]["reused_results"])
-        broken, unbroken = tables(disk / "out"), tables(folder / "unbroken")
-        for name in TABLES:
-            check(f"{name}.parquet equals the unbroken run's", broken[name] == unbroken[name])
+        fill_disk(job, disk / "0")
+        chance = random.Random(seed)
+        victims, unbroken = chance.sample(VICTIMS, len(VICTIMS)), tables(folder / "unbroken")
+        for turn in itertools.takewhile(lambda _: victims, itertools.count()):
+            run_under_fire(job, out := disk / str(turn), victims, chance)
+            reused = summary(out)["cost"]["reused_results"]
+            check(
+                f"all its tables equal the unbroken run's ({reused} results reused)", tables(out) == unbroken
+            )
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
 

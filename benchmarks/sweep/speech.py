@@ -4,7 +4,6 @@ import itertools
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks.harness import data, plain, report, speech
@@ -56,8 +55,11 @@ def main(folder: Path) -> None:
     report("two workers, seconds", two.seconds)
     report("two workers, times as fast as one", one.seconds / two.seconds, at_least=1.8)
     report("two workers, times as fast as Tune over plain.py", tune_on_plain() / two.seconds, at_least=15)
-    best = np.max([row["overall"] for row in ranking(two)])
-    report("halving, dB below the grid's best", best - ranking(halved)[0]["overall"], at_most=0.1)
+    grid, finishers = ([row["overall"] for row in ranking(timing)] for timing in (two, halved))
+    report("halving's winner, dB below the grid's winner", grid[0] - finishers[0], at_most=0.1)
+    # Winners are chosen before the holdout, so neither need be the best over whole clips.
+    report("halving's best finisher, dB below the best in hindsight", max(grid) - max(finishers), at_most=0.1)
+    report("the grid's own winner, dB below the best in hindsight", max(grid) - grid[0])
     report("halving, share of the steps", halved.cost["steps"] / two.cost["steps"], at_most=0.25)
 
 
