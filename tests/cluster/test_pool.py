@@ -59,6 +59,12 @@ def test_answers_equal_inline_ones_bit_for_bit_and_are_counted_by_rank(address):
     assert client.take_usage() == ((0, 0), 0)
 
 
+def test_thousands_of_small_requests_and_empty_ones_go_in_one_call(address):
+    points = np.ones((3, 2))
+    asked = [*requests(2000, (3, 2)), Request(points[:0]), Request(points, gaussians=np.ones((2, 2, 0)))]
+    assert_as_inline(asked, pool.Client(address).submit(asked))
+
+
 def test_ray_workers_share_the_pool_without_importing_mpi(address, shared_ray):
     import ray
 

@@ -4,7 +4,6 @@ import itertools
 import select
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing import AuthenticationError
 from typing import NamedTuple
@@ -15,7 +14,6 @@ from garbf_cluster.pool.link import Link, dial
 from garbf_cluster.pool.wire import (
     LARGEST_MESSAGE,
     Address,
-    Parts,
     pack_requests,
     start_timeout,
     unpack_outcomes,
@@ -36,7 +34,7 @@ class Usage(NamedTuple):
 class _Parcel:
     """Requests that travel together and go to one rank."""
 
-    message: Parts
+    message: bytes
     outcomes: Sequence[Answer | str] = ()
     """For each request, the answer or why it has none."""
 
@@ -74,19 +72,23 @@ class Client:
 
     def submit(self, requests: Sequence[Request]) -> list[Ticket]:
         """Post the requests. This waits only while the pool's queue is full."""
-        with self._timed():
-            return [ticket for bundle in _bundles(requests) for ticket in self._post(bundle)]
+        began, tickets = time.perf_counter(), []
+        for bundle in _bundles(requests):
+            tickets += self._post(bundle)
+        self._waited += time.perf_counter() - began
+        return tickets
 
     def wait_for(self, parcel: _Parcel) -> None:
-        with self._timed():
-            while not parcel.outcomes:
-                try:
-                    if self._link:
-                        self._receive(self._link)
-                    else:
-                        self._resume()
-                except OSError:
-                    self.close()
+        began = time.perf_counter()
+        while not parcel.outcomes:
+            try:
+                if self._link:
+                    self._receive(self._link)
+                else:
+                    self._resume()
+            except OSError:
+                self.close()
+        self._waited += time.perf_counter() - began
 
     def take_usage(self) -> Usage:
         """What the pool has done for this client since the last call."""
@@ -103,7 +105,7 @@ class Client:
     def _post(self, requests: Sequence[Request]) -> list[Ticket]:
         number = next(self._numbers)
         parcel = _Parcel(pack_requests(number, requests))
-        if sum(map(len, parcel.message)) > LARGEST_MESSAGE:
+        if len(parcel.message) > LARGEST_MESSAGE:
             raise InputError(
                 f"A matrix of shape {requests[0].matrix.shape} is over the pool's limit of 1 GiB: "
                 "make it smaller, or set mpi_ranks = 0."
@@ -119,15 +121,15 @@ class Client:
         return [Ticket(self, parcel, place) for place in range(len(requests))]
 
     def _send(self, link: Link, parcel: _Parcel) -> None:
-        link.send_bytes(*parcel.message)
+        link.send_bytes(parcel.message)
         # Answers that nobody will ask for must not pile up in rank 0.
-        while self._arrivals.poll(0):
+        while len(self._unanswered) > 1 and self._arrivals.poll(0):
             self._receive(link)
 
     def _receive(self, link: Link) -> None:
         number, rank, outcomes = unpack_outcomes(link.recv_bytes())
         parcel = self._unanswered.pop(number)
-        parcel.message, parcel.outcomes = [], outcomes
+        parcel.message, parcel.outcomes = b"", outcomes
         self._per_rank[rank - 1] += len(outcomes)
         self._fruitless = 0
 
@@ -143,14 +145,6 @@ class Client:
         self._fruitless += 1
         for parcel in list(self._unanswered.values()):
             self._send(link, parcel)
-
-    @contextmanager
-    def _timed(self) -> Iterator[None]:
-        began = time.perf_counter()
-        try:
-            yield
-        finally:
-            self._waited += time.perf_counter() - began
 
 
 def _bundles(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:

@@ -94,4 +94,4 @@ class Intake:
 def _reply(link: Link, replies: SimpleQueue[bytearray | None]) -> None:
     with link.socket, suppress(OSError):
         while reply := replies.get():
-            link.send_bytes(memoryview(reply))
+            link.send_bytes(reply)

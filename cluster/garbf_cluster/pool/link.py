@@ -36,11 +36,9 @@ class Link:
             raise
         self.socket.settimeout(None)
 
-    def send_bytes(self, *parts: bytes | memoryview) -> None:
-        """Send the parts as one message."""
-        size = sum(map(len, parts))
-        parts = (_SIZE.pack(size), *parts)
-        if (sent := self.socket.sendmsg(parts)) < _SIZE.size + size:  # a signal arrived
+    def send_bytes(self, message: bytes | bytearray) -> None:
+        parts = (_SIZE.pack(len(message)), message)
+        if (sent := self.socket.sendmsg(parts)) < _SIZE.size + len(message):  # a signal arrived
             self.socket.sendall(b"".join(parts)[sent:])
 
     def recv_bytes(self, limit: int = LARGEST_MESSAGE) -> bytes:

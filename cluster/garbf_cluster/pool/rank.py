@@ -27,7 +27,7 @@ def work(world: MPI.Intracomm) -> NoReturn:
         while not (sending.Test() and (letter := collect(world))):
             time.sleep(pause_after(time.monotonic() - since))
         number, requests = unpack_requests(letter[1])
-        reply = b"".join(pack_outcomes(number, world.rank, map(_outcome, requests)))
+        reply = pack_outcomes(number, world.rank, map(_outcome, requests))
 
 
 def _outcome(request: Request) -> Answer | str:

@@ -1,15 +1,13 @@
 """What passes between the driver, the workers and the ranks. None of it is pickled."""
 
-import json
-import math
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from garbf.arrays import Floats
 from garbf.decomposition import Answer, Request
 
 LARGEST_MESSAGE = 1 << 30
@@ -18,9 +16,11 @@ READY, ALIVE = "garbf-pool ready ", "garbf-pool alive"
 
 Endpoint = str | tuple[str, int]
 """A Unix socket's path, or a host and port."""
-Parts = list[bytes | memoryview]
 
-_HEADER_SIZE = struct.Struct("<Q")
+_NUMBER = struct.Struct("q")
+_REQUEST = struct.Struct("d4q")  # energy, limit, rows, columns, units or -1; then the arrays
+_REPLY = struct.Struct("2q")  # number, rank
+_OUTCOME = struct.Struct("?q")  # whether it failed, and the size of the columns or the cause that follow
 
 
 @dataclass(frozen=True)
@@ -57,47 +57,45 @@ def as_endpoint(parsed: Any) -> Endpoint:
     return parsed if isinstance(parsed, str) else (parsed[0], parsed[1])
 
 
-def pack_requests(number: int, requests: Iterable[Request]) -> Parts:
-    return _pack([number, *chain.from_iterable(requests)])
+def pack_requests(number: int, requests: Iterable[Request]) -> bytes:
+    parts: list[Any] = [_NUMBER.pack(number)]
+    for matrix, energy, limit, gaussians in requests:
+        units = -1 if gaussians is None else gaussians.shape[2]
+        parts += _REQUEST.pack(energy, limit, *matrix.shape, units), np.ascontiguousarray(matrix, float)
+        if gaussians is not None:
+            parts.append(np.ascontiguousarray(gaussians, float))
+    return b"".join(parts)
 
 
-def unpack_requests(message: bytes | bytearray) -> tuple[int, list[Request]]:
-    number, *fields = _unpack(message)
-    width = len(Request._fields)
-    return number, [Request(*fields[at : at + width]) for at in range(0, len(fields), width)]
+def unpack_requests(message: bytearray) -> tuple[int, list[Request]]:
+    requests, at = [], _NUMBER.size
+    while at < len(message):
+        energy, limit, rows, columns, units = _REQUEST.unpack_from(message, at)
+        matrix: Floats = np.ndarray((rows, columns), float, message, at + _REQUEST.size)
+        at += _REQUEST.size + matrix.nbytes
+        gaussians: Floats | None = None
+        if units >= 0:
+            gaussians = np.ndarray((columns, 2, units), float, message, at)
+            at += gaussians.nbytes
+        requests.append(Request(matrix, energy, limit, gaussians))
+    return _NUMBER.unpack_from(message)[0], requests
 
 
-def pack_outcomes(number: int, rank: int, outcomes: Iterable[Answer | str]) -> Parts:
-    return _pack([number, rank, *(each if isinstance(each, str) else each.columns for each in outcomes)])
+def pack_outcomes(number: int, rank: int, outcomes: Iterable[Answer | str]) -> bytes:
+    parts = [_REPLY.pack(number, rank)]
+    for outcome in outcomes:
+        body = outcome.encode() if isinstance(outcome, str) else outcome.columns.astype(np.int64).tobytes()
+        parts += _OUTCOME.pack(isinstance(outcome, str), len(body)), body
+    return b"".join(parts)
 
 
 def unpack_outcomes(message: bytes) -> tuple[int, int, list[Answer | str]]:
-    number, rank, *fields = _unpack(message)
-    return number, rank, [each if isinstance(each, str) else Answer(each) for each in fields]
-
-
-def _pack(fields: Iterable[Any]) -> Parts:
-    """A JSON list of the fields, each array as its type and shape; then the arrays' bytes, uncopied."""
-    header: list[Any] = []
-    arrays = []
-    for value in fields:
-        if isinstance(value, np.ndarray):
-            header.append([value.dtype.str, value.shape])
-            arrays.append(value.ravel().view(np.uint8).data)
-        else:
-            header.append(value.item() if isinstance(value, np.generic) else value)
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % _HEADER_SIZE.size)  # to align the arrays
-    return [_HEADER_SIZE.pack(len(text)) + text, *arrays]
-
-
-def _unpack(message: bytes | bytearray) -> list[Any]:
-    offset = _HEADER_SIZE.size + _HEADER_SIZE.unpack_from(message)[0]
-    fields: list[Any] = json.loads(message[_HEADER_SIZE.size : offset])
-    for index, value in enumerate(fields):
-        if isinstance(value, list):
-            dtype, shape = value
-            array = np.frombuffer(message, dtype, math.prod(shape), offset).reshape(shape)
-            fields[index] = array if array.flags.behaved else array.copy()  # aligned and writable
-            offset += array.nbytes
-    return fields
+    outcomes: list[Answer | str] = []
+    at = _REPLY.size
+    while at < len(message):
+        failed, size = _OUTCOME.unpack_from(message, at)
+        at += _OUTCOME.size + size
+        body = bytearray(message[at - size : at])
+        outcomes.append(body.decode() if failed else Answer(np.frombuffer(body, np.int64)))
+    number, rank = _REPLY.unpack_from(message)
+    return number, rank, outcomes
