@@ -7,7 +7,6 @@ gets a third, with the lowest versions that pyproject.toml allows. Only committe
 It needs git, and uv for the lowest versions.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from pathlib import Path
 from benchmarks.drills import check, failures, scores, summary
 
 ROOT = Path(__file__).resolve().parents[1]
-MODELS = json.dumps([{"kind": "ran-qr", "grid": {"every": [100, 200]}}])
+MODELS = '[{ kind = "ran-qr", grid = { every = [100, 200] } }]'
 
 
 def call(*command: object, **options) -> None:
