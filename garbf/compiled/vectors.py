@@ -97,6 +97,20 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start bringing a float into the cache. The offset may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, every_level, as_data = _INDEX(0), _INDEX(3), _INDEX(1)
+        address = _address(context, builder, signature, args, types.int8)
+        builder.call(function, [address, for_reading, every_level, as_data])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def lane(typing: Any, vector: Any, index: Any) -> Any:
     return types.float64(vector, types.intp), lambda _, builder, __, args: builder.extract_element(*args)
 

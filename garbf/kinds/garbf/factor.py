@@ -10,11 +10,12 @@ import numpy as np
 
 from garbf.arrays import Floats, Integers, zeros
 from garbf.compiled import inlined, routine, unrolled
-from garbf.compiled.vectors import Vector, first_lanes, lane, peek, running_sums, store, total, with_lane
+from garbf.compiled.vectors import Vector, first_lanes, lane, peek, prefetch, running_sums, store, total, with_lane
 from garbf.kinds.garbf.centres import WIDE, load_wide, row_length, splat_wide
 
 # kᵀ(G + λI)⁻¹k ≤ 1 for true kernel values. They have no digits left when the width changes 1e13-fold.
 _MOST_EXPLAINED = 1 + 1e-6
+_AHEAD = 1024  # floats. In a bank of many streams, each factor comes from main memory.
 
 
 class Factor(NamedTuple):
@@ -118,6 +119,7 @@ def _sweep(
         for row in range(first, size, WIDE):
             w, k = load_wide(dropped, row), load_wide(kernel, row)
             for at in range(WIDE):
+                prefetch(lower, start + at * pitch + row + _AHEAD)
                 entries = _column(lower, panel, at, row)
                 w -= lane(p, at) * entries
                 k -= lane(u, at) * entries
