@@ -10,7 +10,17 @@ import numpy as np
 
 from garbf.arrays import Floats, Integers, zeros
 from garbf.compiled import inlined, routine, unrolled
-from garbf.compiled.vectors import Vector, first_lanes, lane, peek, prefetch, running_sums, store, total, with_lane
+from garbf.compiled.vectors import (
+    Vector,
+    first_lanes,
+    lane,
+    peek,
+    prefetch,
+    running_sums,
+    store,
+    total,
+    with_lane,
+)
 from garbf.kinds.garbf.centres import WIDE, load_wide, row_length, splat_wide
 
 # kᵀ(G + λI)⁻¹k ≤ 1 for true kernel values. They have no digits left when the width changes 1e13-fold.
@@ -106,8 +116,7 @@ def _sweep(
     for first in range(0, size, WIDE):
         start, pitch = columns[first], columns[first + 1] - columns[first]
         panel = _Panel(start + shift * (pitch + 1), pitch, columns[first + WIDE - 1 + shift] + shift)
-        w, k = load_wide(dropped, first), load_wide(kernel, first)
-        _, _, p, u = _substitute((w, k, w, k), lower, panel, first)
+        p, u = _substitute((splat_wide(0.0), splat_wide(0.0)), lower, panel, first, work)
 
         r, z = load_wide(precision, first + shift), load_wide(solved, first + shift)
         before, mass = _sums_before(mass, p * r * p)
@@ -120,7 +129,7 @@ def _sweep(
             w, k = load_wide(dropped, row), load_wide(kernel, row)
             for at in range(WIDE):
                 prefetch(lower, start + at * pitch + row + _AHEAD)
-                entries = _column(lower, panel, at, row)
+                entries = load_wide(lower, _column(panel, at) + row)
                 w -= lane(p, at) * entries
                 k -= lane(u, at) * entries
                 store(lower, start + at * pitch + row, entries + lane(gain, at) * w)
@@ -139,23 +148,21 @@ def _sweep(
 
 
 @inlined
-def _column(lower: Floats, panel: _Panel, at: int, row: int) -> Vector:
-    return load_wide(lower, (panel.start + at * panel.pitch if at < WIDE - 1 else panel.last) + row)
+def _column(panel: _Panel, at: int) -> int:
+    return panel.start + at * panel.pitch if at < WIDE - 1 else panel.last
 
 
 @unrolled(WIDE)
 def _substitute(
-    at: int, carry: tuple[Vector, ...], lower: Floats, panel: _Panel, first: int
-) -> tuple[Vector, ...]:
-    """Forward substitution within the panel's own rows, for w and k. It collects p and u."""
-    w, k, p, u = carry
-    entries = _column(lower, panel, at, first)
-    return (
-        w - lane(w, at) * entries,
-        k - lane(k, at) * entries,
-        with_lane(p, at, lane(w, at)),
-        with_lane(u, at, lane(k, at)),
-    )
+    at: int, solved: tuple[Vector, Vector], lower: Floats, panel: _Panel, first: int, work: Workspace
+) -> tuple[Vector, Vector]:
+    """A row of the forward substitution for p and u within the panel. Scalars wait less than shuffles."""
+    (p, u), w, k = solved, peek(work.dropped, first + at), peek(work.kernel, first + at)
+    for earlier in range(at):
+        entry = peek(lower, _column(panel, earlier) + first + at)
+        w -= lane(p, earlier) * entry
+        k -= lane(u, earlier) * entry
+    return with_lane(p, at, w), with_lane(u, at, k)
 
 
 @inlined
