@@ -3,6 +3,7 @@
 import asyncio
 import os
 import pickle
+from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol
 
@@ -76,12 +77,20 @@ class ActorHost:
         self._actor: Any = ray.remote(LiveShard).options(**options).remote(recipe)
 
     async def open(self) -> int:
-        return int(await self._actor.open.remote())
+        return int(await _outcome(self._actor.open.remote()))
 
     async def run(self, calls: list[Call]) -> list[Any]:
-        return list(pickle.loads(await self._actor.run_pickled.remote(pickle.dumps(calls))))
+        return list(pickle.loads(await _outcome(self._actor.run_pickled.remote(pickle.dumps(calls)))))
 
     def close(self) -> None:
         import ray
 
         ray.kill(self._actor)
+
+
+async def _outcome(call: Awaitable[Any]) -> Any:
+    """A call's result, or its own error, without the traceback that Ray puts in the message."""
+    try:
+        return await call
+    except Exception as error:
+        raise getattr(error, "cause", error) from None

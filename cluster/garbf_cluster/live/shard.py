@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 import garbf
 from garbf.arrays import Floats, Integers
 from garbf.decomposition import Decomposer
+from garbf.errors import SetupError
 
 Call = tuple[Any, ...]
 """The name of a method of `Shard`, then its arguments."""
@@ -43,8 +44,11 @@ class Shard:
         self._layout = layout
         # Pages of zeros take no memory until they are written, so the bank never has to grow.
         streams = -(-layout.slots // layout.shards)
-        self._bank = garbf.Bank(model, streams=streams, inputs=layout.inputs, decomposer=decomposer)
-        self._latest = np.zeros((streams, len(ANSWERS)))
+        try:
+            self._bank = garbf.Bank(model, streams=streams, inputs=layout.inputs, decomposer=decomposer)
+            self._latest = np.zeros((streams, len(ANSWERS)))
+        except MemoryError:
+            raise SetupError(f"A worker has no memory for {streams:,} streams: lower max_streams.") from None
         self._rows = row_type(layout.inputs)
 
     def run(self, calls: Sequence[Call]) -> list[Any]:

@@ -17,6 +17,8 @@ FORMAT = 1
 @contextmanager
 def claim(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
     """Hold the folder for one server, if it is new or was written by a model of this identity."""
+    if folder.is_file():
+        raise InputError(f"--state must name a folder, and {folder} is a file.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = FileLock(folder / "service.lock", blocking=False)
     try:
