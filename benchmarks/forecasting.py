@@ -22,7 +22,7 @@ from garbf_jobs import forecast
 from garbf_jobs.data import DataSpec, load
 
 STEPS = 24
-SECONDS = 8  # of the kernel's time on one core, for each large input
+SECONDS = 15  # of the kernel's time on one core, for each large input
 MODELS = {"auto": {}, "garbf": {"update": "full", "centres": 100, "lags": 50}}
 LENGTHS = {"single": None, "long": 10_000, "short": 200}
 
