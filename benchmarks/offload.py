@@ -13,39 +13,32 @@ import ray
 
 import garbf
 from benchmarks.harness import report
+from benchmarks.pool_costs import ENERGIES
 from garbf.decomposition import Decomposer, Inline, Pending, Request
-from garbf.signals import GENERATORS
 from garbf_cluster import pool, runtime
 from garbf_cluster.spec import ClusterSpec
 
 # A network that stays at its cap of 100 units, so that activation matrices are 400 × 100.
-FULL = {
-    "lags": 8,
-    "rows": 400,
-    "max_units": 100,
-    "tolerance": 0.0,
-    "min_distance": 0.02,
-    "max_distance": 0.02,
-}
-# With all of the energy, every request takes a whole SVD. With the default, most end at a cheap test.
-ENERGIES = {"whole SVD": 1.0, "default energy": 0.9999}
+FULL = {"lags": 8, "rows": 400, "max_units": 100, "tolerance": 0.0, "min_distance": 0.02, "decay": 1.0}
 WARMUP, ROUNDS = 2000, 9
 
 
 class Stopwatch(Inline):
-    seconds = 0.0
+    def __init__(self) -> None:
+        self.seconds, self.units = 0.0, []
 
     def submit(self, requests: Sequence[Request]) -> Sequence[Pending]:
-        began = time.perf_counter()
+        began = time.thread_time()
         answers = super().submit(requests)
-        self.seconds += time.perf_counter() - began
+        self.seconds += time.thread_time() - began
+        self.units += [request.gaussians.shape[2] for request in requests]
         return answers
 
 
 class Predictor:
     def __init__(self, address: pool.Address) -> None:
         self.client = pool.Client(address)
-        self.values = GENERATORS["nlar"](400_000)
+        self.values = np.random.default_rng(0).normal(size=400_000)  # noise keeps every unit in use
 
     def warm_bank(self, decomposer: Decomposer, streams: int, **params: object) -> garbf.Bank:
         bank = garbf.Bank(garbf.create("ran-qr", **FULL, **params), streams, decomposer=decomposer)
@@ -64,13 +57,13 @@ class Predictor:
             every, watch = proposal, Stopwatch()
             samples = min(160 * every, len(self.values))
             inline = self.warm_bank(watch, streams, energy=energy, every=every)
-            watch.seconds = 0.0
-            total = self.seconds(inline, samples)
-            share = watch.seconds / total
+            watch.seconds, began = 0.0, time.thread_time()
+            self.seconds(inline, samples)
+            share = watch.seconds / (time.thread_time() - began)
             proposal = max(1, round(every * share / (1 - share)))
         pooled = self.warm_bank(self.client, streams, energy=energy, every=every)
         gains = [self.seconds(inline, samples) / self.seconds(pooled, samples) for _ in range(ROUNDS)]
-        units = pooled.describe(0)["units"]
+        units = round(statistics.mean(watch.units[-160:]))
         return f"400 × {units} every {every} steps, {share:.0%} of inline time", statistics.median(gains)
 
     def slowest_steps(self, decomposer: Decomposer, energy: float, period: float = 2e-4) -> float:

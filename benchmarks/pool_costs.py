@@ -12,22 +12,25 @@ from multiprocessing import get_context
 import numpy as np
 import psutil
 
+from benchmarks.harness import report
 from garbf.decomposition import Request, decompose
 from garbf_cluster import pool
 from garbf_cluster.spec import ClusterSpec, usable_cores
 
 SHAPE = (400, 100)
 ROUNDS = 7
+# With all of the energy, a request takes a whole SVD. With the default, the Gram matrix is enough.
+ENERGIES = {"whole SVD": 1.0, "default energy": 0.9999}
 
 
-def activations(shape: tuple[int, int]) -> Request:
-    random = np.random.default_rng(0)
-    states, centres = (random.normal(size=(count, 4)) for count in shape)
-    return Request(np.exp(-((states[:, None] - centres) ** 2).sum(axis=2) / 2), energy=0.9999)
+def activations(shape: tuple[int, int], energy: float = 0.9999) -> Request:
+    """As `ran-qr` asks: points, and the units whose activations on them are the matrix."""
+    random, (rows, units) = np.random.default_rng(0), shape
+    gaussians = np.stack([random.normal(size=(4, units)), np.full((4, units), 0.7)], axis=1)
+    return Request(random.normal(size=(rows, 4)), energy, gaussians=gaussians)
 
 
-def rate_alone(shape: tuple[int, int], seconds: float = 0.6) -> float:
-    request = activations(shape)
+def rate_alone(request: Request, seconds: float = 0.4) -> float:
     decompose(request)
     count, began = 0, time.perf_counter()
     while (spent := time.perf_counter() - began) < seconds:
@@ -40,7 +43,7 @@ def rate_in_pool(client: pool.Client, request: Request, count: int) -> float:
     began, tickets = time.perf_counter(), deque()
     for _ in range(count // 8):
         tickets.extend(client.submit([request] * 8))
-        while len(tickets) > 16:
+        while len(tickets) > 32:
             tickets.popleft().result()
     for ticket in tickets:
         ticket.result()
@@ -57,26 +60,25 @@ def cpu_seconds(process: psutil.Process) -> float:
 
 
 def carried_share(ranks: int) -> None:
-    request, shares = activations(SHAPE), []
     with (
         pool.start(ClusterSpec(mpi_ranks=ranks)) as address,
         ProcessPoolExecutor(ranks, get_context("spawn")) as cores,
     ):
-        client, broker = pool.Client(address), rank_processes()[0]
-        list(cores.map(rate_alone, [SHAPE] * ranks))
-        before, count = cpu_seconds(broker), 240 * ranks
-        for _ in range(ROUNDS):
-            alone = sum(cores.map(rate_alone, [SHAPE] * ranks))
-            shares.append(rate_in_pool(client, request, count) / alone)
-        dealing = (cpu_seconds(broker) - before) / (ROUNDS * count)
-    print(f"{ranks} rank(s) carry {statistics.median(shares):.0%} of their cores' {alone:.0f}/s (target 85%)")
-    print(f"  rank 0 spends {dealing * 1e6:.0f} us on each")
+        client = pool.Client(address)
+        for name, energy in ENERGIES.items():
+            request, shares = activations(SHAPE, energy), []
+            list(cores.map(rate_alone, [request] * ranks))
+            for _ in range(ROUNDS):
+                alone = sum(cores.map(rate_alone, [request] * ranks))
+                shares.append(rate_in_pool(client, request, int(alone / 2)) / alone)
+            label = f"{name}, {ranks} rank(s): share carried of the {alone:.0f} a second of their cores alone"
+            report(label, statistics.median(shares), at_least=0.85)
 
 
 def cost_by_size(client: pool.Client) -> None:
     print("matrix       inline ms   round trip ms   worker's CPU ms   ranks' rate / inline")
     for shape in [(10, 5), (20, 10), (40, 20), (100, 30), (200, 50), (400, 100), (1000, 300)]:
-        request, rate = activations(shape), rate_alone(shape, 0.3)
+        rate = rate_alone(request := activations(shape), 0.3)
         count, trips = max(8, int(rate / 4)), []
         for _ in range(min(count, 50)):
             began = time.perf_counter()
@@ -92,17 +94,17 @@ def cost_by_size(client: pool.Client) -> None:
 def main() -> None:
     began = time.perf_counter()
     with pool.start(ClusterSpec(mpi_ranks=1)) as address:
-        print(f"start: {time.perf_counter() - began:.2f} s")
+        report("start, s", time.perf_counter() - began)
         ranks, client = rank_processes(), pool.Client(address)
         before = list(map(cpu_seconds, ranks))
         time.sleep(5)
         idle = max(cpu_seconds(rank) - spent for rank, spent in zip(ranks, before, strict=True)) / 5
-        print(f"idle: {idle:.1%} of a core for the busiest rank (target under 3%)")
+        report("idle, % of a core in the busiest rank", 100 * idle, at_most=3)
         cost_by_size(client)
         began = time.perf_counter()
         ranks[1].kill()
         client.submit([activations(SHAPE)])[0].result()
-        print(f"from a killed rank to the next answer: {time.perf_counter() - began:.2f} s")
+        report("from a killed rank to the next answer, s", time.perf_counter() - began)
     for count in sorted({1, min(4, usable_cores())}):
         carried_share(count)
 

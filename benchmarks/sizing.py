@@ -18,7 +18,7 @@ from garbf.signals import GENERATORS
 from garbf_cluster import pool, runtime
 from garbf_cluster.spec import ClusterSpec
 from garbf_cluster.sweep import scheduler
-from garbf_cluster.sweep.crew import RayCrew
+from garbf_cluster.sweep.actors import Actors
 
 
 def driver_cost(trials: int, series: int) -> tuple[float, int]:
@@ -27,7 +27,7 @@ def driver_cost(trials: int, series: int) -> tuple[float, int]:
         "data": {"generator": "nlar", "length": 20, "count": series},
         "models": [{"kind": "nlms", "grid": {"lags": [2], "rate": np.linspace(0.1, 1, trials)}}],
     }
-    with patch.object(RayCrew, "submit", autospec=True, side_effect=RayCrew.submit) as submit:
+    with patch.object(Actors, "submit", autospec=True, side_effect=Actors.submit) as submit:
         began = time.process_time()
         garbf_jobs.run(job)
         return time.process_time() - began, submit.call_count
@@ -44,7 +44,7 @@ def driver_costs() -> None:
     report("driver, µs a batch", (unbatched - long) / (many - few) * 1e6)
 
 
-def pool_costs(streams: int = 16, length: int = 20_000) -> None:
+def pool_costs(streams: int = 64, length: int = 10_000) -> None:
     values = GENERATORS["mackey-glass"](streams * length)
     with pool.start(ClusterSpec(mpi_ranks=1)) as address:
         client, ranks = pool.Client(address), rank_processes()
