@@ -54,9 +54,9 @@ class Host(Protocol):
 
 
 class ThreadHost:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, shard: int) -> None:
         self._shard = LiveShard(recipe)
-        self._thread = ThreadPoolExecutor(1, "garbf-shard")
+        self._thread = ThreadPoolExecutor(1, f"garbf-shard-{shard}")
 
     async def open(self) -> int:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._shard.open)
@@ -69,11 +69,15 @@ class ThreadHost:
 
 
 class ActorHost:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, shard: int) -> None:
         import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         # No CPU is reserved: after a node is lost, its shards must still find a place on the others.
-        options = {"num_cpus": 0, "scheduling_strategy": "SPREAD", "enable_task_events": False}
+        # Ray would put such actors on nodes at random, even with SPREAD.
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        place = NodeAffinitySchedulingStrategy(node_for(shard, nodes), soft=True)
+        options = {"num_cpus": 0, "scheduling_strategy": place, "enable_task_events": False}
         self._actor: Any = ray.remote(LiveShard).options(**options).remote(recipe)
 
     async def open(self) -> int:
@@ -86,6 +90,13 @@ class ActorHost:
         import ray
 
         ray.kill(self._actor)
+
+
+def node_for(shard: int, nodes: list[dict[str, Any]]) -> str:
+    """Shards are dealt to the living nodes in turn, one for each core."""
+    cores = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in nodes if node["Alive"]}
+    places = sorted((core, node) for node in cores for core in range(cores[node])) or [(0, min(cores))]
+    return str(places[shard % len(places)][1])
 
 
 async def _outcome(call: Awaitable[Any]) -> Any:

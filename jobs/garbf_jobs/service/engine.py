@@ -33,10 +33,10 @@ class Engine:
     """Runs on one event loop. Nothing is awaited between logging a change and queueing it for the shards,
     so each shard sees changes in the order of the log."""
 
-    def __init__(self, store: Store, spec: ServeSpec, open_host: Callable[[], Host], shards: int) -> None:
+    def __init__(self, store: Store, spec: ServeSpec, open_host: Callable[[int], Host], shards: int) -> None:
         self.store, self.spec, self.directory = store, spec, store.directory
         self.lanes = [
-            Lane(f"worker {shard}", open_host, partial(store.history, shard, shards))
+            Lane(f"worker {shard}", partial(open_host, shard), partial(store.history, shard, shards))
             for shard in range(shards)
         ]
         self.activity = Activity(self.lanes, self.directory)
