@@ -29,8 +29,8 @@ class _Call(NamedTuple):
 class Actors:
     """The dead are replaced, and nodes that join later are used."""
 
-    def __init__(self, source: Source, workers: int | None) -> None:
-        self._workers = workers
+    def __init__(self, source: Source, workers: int | None, most: int) -> None:
+        self._workers, self._most = workers, most
         self._actor_class: Any = ray.remote(num_cpus=1)(Worker)
         # Ray copies an object to a node once, and all of that node's actors share it.
         self._page = lru_cache(KEPT_PAGES)(lambda number: ray.put(source(number * PAGE, (number + 1) * PAGE)))
@@ -96,7 +96,7 @@ class Actors:
         return call.batch, harvest
 
     def _recruit(self) -> None:
-        self.size = self._workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
+        self.size = self._workers or min(int(ray.cluster_resources().get("CPU", 0)), self._most) or 1
         missing = self.size - len(self._new) - len(self._idle) - len(self._calls)
         self._new += [self._actor_class.remote() for _ in range(missing)]
 

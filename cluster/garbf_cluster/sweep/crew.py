@@ -7,7 +7,7 @@ from typing import Protocol
 from unittest.mock import patch
 
 from garbf_cluster import pool, runtime
-from garbf_cluster.spec import ClusterSpec
+from garbf_cluster.spec import ClusterSpec, usable_cores
 from garbf_cluster.sweep.pages import Source
 from garbf_cluster.sweep.task import Returned, Setup, Task
 from garbf_cluster.sweep.threads import Threads
@@ -31,21 +31,24 @@ class Crew(Protocol):
 
 
 @contextmanager
-def hire(spec: ClusterSpec, setup: Setup, source: Source) -> Iterator[Crew]:
-    """Start the workers that `spec` asks for, with their Ray and their MPI pool."""
+def hire(spec: ClusterSpec, setup: Setup, source: Source, most: int) -> Iterator[Crew]:
+    """Start the workers that `spec` asks for, with their Ray and their MPI pool.
+
+    If it leaves their number open, there is one for each core, up to the `most` that have work.
+    """
     with (
         patch.dict(os.environ, RAY_COLOR_PREFIX="0"),  # Ray would colour what workers print, even in a file
         runtime.connect(spec),
         ExitStack() as pooled,
-        closing(_crew(spec, source)) as crew,  # actors load their libraries while the ranks do
+        closing(_crew(spec, source, most)) as crew,  # actors load their libraries while the ranks do
     ):
         crew.start(setup._replace(pool=pooled.enter_context(pool.start(spec))))
         yield crew
 
 
-def _crew(spec: ClusterSpec, source: Source) -> Crew:
+def _crew(spec: ClusterSpec, source: Source, most: int) -> Crew:
     if spec.backend == "local":
-        return Threads(source, spec.workers)
+        return Threads(source, spec.workers or min(usable_cores(), most))
     from garbf_cluster.sweep.actors import Actors
 
-    return Actors(source, spec.workers)
+    return Actors(source, spec.workers, most)

@@ -6,7 +6,6 @@ from queue import Empty, SimpleQueue
 
 from threadpoolctl import threadpool_limits
 
-from garbf_cluster.spec import usable_cores
 from garbf_cluster.sweep.interrupts import cancel
 from garbf_cluster.sweep.pages import PAGE, Source, pages_of
 from garbf_cluster.sweep.task import Harvest, Returned, Setup, Task
@@ -18,8 +17,8 @@ _BRIEF_SECONDS = 5e-4  # a task this quick is mostly Python, for which threads w
 class Threads:
     """A single worker runs in the calling thread."""
 
-    def __init__(self, source: Source, workers: int | None) -> None:
-        self._source, self.size = source, workers or usable_cores()
+    def __init__(self, source: Source, workers: int) -> None:
+        self._source, self.size = source, workers
         self._idle: list[Worker] = []
         self._busy: dict[Worker, threading.Thread] = {}
         self._ended: SimpleQueue[tuple[Worker, list[Task], Harvest | BaseException]] = SimpleQueue()

@@ -12,7 +12,7 @@ from garbf_jobs.sweep.plan import Plan
 from garbf_jobs.sweep.trials import Trial
 
 STOPPED = "stopped: by halving"
-_BLOWN_UP = 1e6  # an error this many times the series' own spread
+_BLOWN_UP = 1e6  # an error this many times both the series' spread and the naive forecast's error
 
 
 class Board:
@@ -51,7 +51,8 @@ class Board:
             column.reshape(-1)[places] = np.nan if column.dtype.kind == "f" else 0
 
     def diverged(self, slots: Integers) -> NDArray[np.bool_]:
-        found: NDArray[np.bool_] = self["n_diverged"][slots] | (self["nrmse"][slots] > _BLOWN_UP)
+        blown_up = np.minimum(self["nrmse"][slots], self["mase"][slots]) > _BLOWN_UP
+        found: NDArray[np.bool_] = self["n_diverged"][slots] | blown_up
         return found
 
     def failed(self, slots: Integers) -> NDArray[np.bool_]:

@@ -23,6 +23,7 @@ from garbf_jobs.sweep.trials import Trial
 Progress = Callable[[str, int, int], None]
 """Takes the name of a stage, and its samples done and due."""
 
+_LEAST_SHARE = 1024  # samples of a trial that are worth a worker
 _SMALL_JOB = 2000  # results, for all of which sketches are cheaper to keep than to make again for the leaders
 
 
@@ -89,7 +90,8 @@ class Evaluator:
         examples = {trial.spec.kind: trial.given for trial in reversed(plan.trials)}
         setup = Setup(plan.scoring, plan.code, len(plan.data.covariates), list(examples.items()))
         cluster = plan.job.cluster.model_copy(update={"workers": plan.workers})
-        crew = self._stack.enter_context(hire(cluster, setup, plan.source))
+        shares = plan.capacity * len(plan.horizons) * -(-int(plan.lengths.sum()) // _LEAST_SHARE)
+        crew = self._stack.enter_context(hire(cluster, setup, plan.source, most=shares))
         if self.reused:
             logging.getLogger("garbf").info("Reusing %s results from an earlier run.", f"{self.reused:,}")
         return Scheduler(

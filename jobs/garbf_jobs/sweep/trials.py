@@ -31,9 +31,6 @@ class Trial:
     stopped: bool = False
     """By halving."""
 
-    def model(self, horizon: int) -> Model:
-        return garbf.create(self.spec.kind, horizon=horizon, **self.given)
-
     @property
     def label(self) -> str:
         """The kind and the parameters that the job gave it."""
