@@ -3,7 +3,10 @@
 import os
 import signal
 import time
+from functools import cache
 from pathlib import Path
+
+from threadpoolctl import threadpool_info
 
 
 class Offset:
@@ -48,13 +51,13 @@ class Tripwire:
 class Threads:
     """Its error on a constant is the number of BLAS threads."""
 
-    def __init__(self):
-        from threadpoolctl import threadpool_info
-
-        self.threads = max(library["num_threads"] for library in threadpool_info())
-
     def step(self, value):
-        return value + self.threads
+        return value + blas_threads()
+
+
+@cache
+def blas_threads():
+    return max(library["num_threads"] for library in threadpool_info())
 
 
 class Follower:

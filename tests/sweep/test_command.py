@@ -50,7 +50,7 @@ def test_bad_input_has_its_own_code(garbf_run):
 
 
 def test_a_dry_run_lists_trials_and_writes_nothing(garbf_run, bench):
-    code, output = garbf_run(JOB, "--dry-run")
+    code, output = garbf_run(JOB + '[[models]]\nkind = "own_models:Follower"', "--dry-run")
     assert code == 0
     assert all(words in output for words in ("0  nlms lags=1", "1  nlms lags=8", "Estimated time"))
     assert not (bench.folder / "runs").exists()

@@ -91,6 +91,11 @@ def test_failing_on_a_hard_series_gains_nothing(bench, trouble, status):
     )
 
 
+def test_a_series_that_falls_still_is_no_divergence(bench):
+    rows = bench.run(["last"], np.append(1e3, 1e-9 * RAMP))
+    assert (rows[0]["status"], rows[0]["mase"]) == ("ok", 1)
+
+
 def test_a_short_series_is_listed_with_what_it_needs(bench):
     rows = bench.run(["last"], {"a": RAMP, "b": RAMP[:1], "c": RAMP, "d": RAMP * np.nan})
     assert [row["status"] for row in rows[:3]] == ["ok", "too short: needs 2 samples, found 1", "ok"]

@@ -27,6 +27,16 @@ def test_halving_continues_its_survivors_to_the_full_grids_scores(bench, waves):
     assert bench.summary["cost"]["steps"] == 0
 
 
+def test_a_stopped_trial_keeps_no_rows_from_a_run_that_took_it_further(bench):
+    def forecasts(offsets, out):
+        models = [{"kind": "own_models:Offset", "grid": {"by": offsets}}]
+        bench.run(models, np.arange(200.0), out, evaluate={"forecasts": True}, halving={"rounds": 1})
+        return sorted(map(str, bench.read("forecasts")))
+
+    forecasts([3, 4, 5], "out")
+    assert forecasts([3, 4, 1], "out") == forecasts([3, 4, 1], "fresh")
+
+
 def test_tpe_homes_in_and_repeats_itself(bench):
     search = {"method": "tpe", "trials": 40, "round": 4, "space": {"by": {"low": -20.0, "high": 20.0}}}
     models = [{"kind": "own_models:Offset", "search": search}]
