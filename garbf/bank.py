@@ -58,8 +58,8 @@ class Bank(Store):
     def __setstate__(self, arrays: Arrays) -> None:
         self.restore(np.arange(len(self)), arrays)
 
-    def resize(self, streams: int) -> None:
-        super().resize(streams)
+    def _allocate(self, streams: int, length: int) -> None:
+        super()._allocate(streams, length)
         for bound in ("_kernel", "_single"):
             vars(self).pop(bound, None)
 
@@ -125,10 +125,12 @@ class Bank(Store):
         return path, path - half, path + half
 
     def fork(self, streams: Integers, room: int = 0) -> "Bank":
-        """A new bank of copies of `streams`, in which `room` more samples push none out of the history."""
-        fork = Bank(self.model, 0, self.inputs)
-        fork.adopt(self, streams, room)
-        return fork
+        """Copies of `streams`, in which `room` more samples push none out of the history.
+
+        The next call reuses the same bank.
+        """
+        self._fork.adopt(self, streams, room)
+        return self._fork
 
     def describe(self, stream: int) -> dict[str, Any]:
         """Facts about one stream, ready for JSON: counts, running errors, and what its kind reports."""
@@ -168,6 +170,10 @@ class Bank(Store):
             elif time.perf_counter() - began < _STRIDE_SECONDS:
                 stride *= 2
         return out
+
+    @cached_property
+    def _fork(self) -> "Bank":
+        return Bank(self.model, 0, self.inputs)
 
     @cached_property
     def _kernel(self) -> "partial[int]":

@@ -48,7 +48,13 @@ def stays_finite(model: Model) -> None:
     """Gaps are counted and not scored. Neither they, silence nor a spike make a forecast infinite."""
     spiked = _wave(2000)
     spiked[1000] = 1e6
-    for values in (spiked, np.r_[np.zeros(3000), _wave(1000)], 1e9 * _wave(1000) + 1e12, np.arange(1000.0)):
+    for values in (
+        spiked,
+        np.r_[np.zeros(3000), _wave(1000)],
+        1e9 * _wave(1000) + 1e12,
+        1e-200 * _wave(1000),
+        np.arange(1000.0),
+    ):
         _forecasts(model, values)
     fresh = model.fresh()
     assert np.isfinite(fresh.run(_with_gaps(_wave(2000)))).all()

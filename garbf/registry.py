@@ -3,6 +3,7 @@
 import difflib
 import pkgutil
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from garbf.errors import InputError
@@ -26,6 +27,8 @@ KINDS = {
     "g721": "garbf.kinds.g721:G721",
 }
 
+_built_in = cache(pkgutil.resolve_name)
+
 
 def create(kind: str, /, **params: Any) -> "Model":
     """A fresh model of a built-in kind, or of the class that `kind` names as "package.module:Class"."""
@@ -47,7 +50,7 @@ def create(kind: str, /, **params: Any) -> "Model":
 
 def resolve(kind: str) -> type:
     if kind in KINDS:
-        found = pkgutil.resolve_name(KINDS[kind])
+        found = _built_in(KINDS[kind])
     elif ":" not in kind and "." not in kind:
         raise InputError(f"there is no kind of model called {kind!r}{_suggest(kind, KINDS)}")
     else:

@@ -83,20 +83,21 @@ class Store:
 
     def adopt(self, other: "Store", streams: Integers, room: int) -> None:
         """Become a copy of `streams` of `other`, with `room` for a longer history."""
-        self._allocate(len(streams), other.history.length + room)
+        if (len(self), self.history.length) != (len(streams), other.history.length + room):
+            self._allocate(len(streams), other.history.length + room)
+        self.history.samples[:], self.history.known[:] = 0.0, False
         restore_history(self.history, np.arange(len(streams)), export_history(other.history, streams))
-        pairs = zip(leaves((self.errors, self.state)), leaves((other.errors, other.state)), strict=True)
-        for (_, array), (_, source) in pairs:
+        for array, source in zip(self._learnt, other._learnt, strict=True):
             source.take(streams, axis=0, out=array, mode="clip")  # the only mode that makes no second copy
 
     def _allocate(self, streams: int, length: int) -> None:
         self.history = blank_history(streams, self.inputs, length)
         self.errors = blank_errors(streams, self.model.horizon)
         self.state = self.model.blank(streams, self.inputs)
+        self._learnt = [array for _, array in leaves((self.errors, self.state))]
 
     def _arrays(self) -> list[NDArray[Any]]:
-        history = tuple(part for part in self.history if isinstance(part, np.ndarray))
-        return [array for _, array in leaves((history, self.errors, self.state))]
+        return [part for part in self.history if isinstance(part, np.ndarray)] + self._learnt
 
     def _layout(self) -> list[tuple[str, NDArray[Any], Integers | None]]:
         entries = {f"model.{name}": at for name, at in self.model.unpadded(self.inputs).items()}

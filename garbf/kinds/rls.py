@@ -8,7 +8,7 @@ from pydantic import Field
 from garbf.arrays import Floats
 from garbf.compiled import inlined
 from garbf.embedding import Embedding, Lags, embed, embedding, has_calm_lesson, reach_of
-from garbf.history import Recent
+from garbf.history import Recent, is_good
 from garbf.least_squares import Fit, blank_fit, blank_row, learn, predict
 from garbf.model import Model
 
@@ -48,7 +48,8 @@ def _step(plan: _Plan, state: _State, stream: int, recent: Recent) -> float:
     level = _regressors(plan, origin, recent, 0)
     change, leverage = predict(state.fit, stream, plan.row)
     # Far outside what was learnt, as at an onset or a spike, fade to the last value.
-    return level + change / (1 + (leverage / _TRUSTED_LEVERAGE) ** 2)
+    change /= 1 + (leverage / _TRUSTED_LEVERAGE) ** 2
+    return level + change if is_good(change) else level
 
 
 class Rls(Model):

@@ -1,6 +1,7 @@
 """The `garbf` command: gathers the subcommands and turns failures into messages and exit codes."""
 
 import importlib
+import io
 import logging
 import pkgutil
 import sys
@@ -24,6 +25,8 @@ def main() -> None:
     notices = logging.getLogger("garbf")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal's encoding
     try:
         app()
     except (InputError, SetupError, OSError) as error:

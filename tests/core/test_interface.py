@@ -96,6 +96,16 @@ def test_a_bank_resizes_resets_and_moves_streams():
     np.testing.assert_array_equal(bank.advance(np.zeros(600, int), signal), expected)
 
 
+@pytest.mark.parametrize("kind", garbf.KINDS)
+def test_a_path_does_not_depend_on_those_asked_before(kind):
+    bank, signal = garbf.Bank(garbf.create(kind), 2), nlar(1200)
+    bank.advance(np.arange(1200) // 700, signal)
+    first = bank.forecast_intervals([1], 30)
+    for streams, steps in [([0], 30), ([0, 1], 5), ([0], 30)]:
+        bank.forecast(streams, steps)
+    np.testing.assert_array_equal(bank.forecast_intervals([1], 30), first)
+
+
 def test_a_checkpoint_cut_anywhere_is_refused(tmp_path):
     garbf.create("rls").save(tmp_path / "model")
     whole = (tmp_path / "model").read_bytes()
