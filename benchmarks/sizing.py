@@ -21,10 +21,10 @@ from garbf_cluster.sweep import scheduler
 from garbf_cluster.sweep.actors import Actors
 
 
-def driver_cost(trials: int, series: int) -> tuple[float, int]:
+def driver_cost(trials: int, series: int, length: int = 20) -> tuple[float, int]:
     """The driver's CPU seconds on a whole job, its tables and report included, and the batches it sent."""
     job = {
-        "data": {"generator": "nlar", "length": 20, "count": series},
+        "data": {"generator": "nlar", "length": length, "count": series},
         "models": [{"kind": "nlms", "grid": {"lags": [2], "rate": np.linspace(0.1, 1, trials)}}],
     }
     with patch.object(Actors, "submit", autospec=True, side_effect=Actors.submit) as submit:
@@ -37,11 +37,15 @@ def driver_costs() -> None:
     with runtime.connect(ClusterSpec(workers=2)):
         driver_cost(10, 10)
         (least, _), (wide, _), (long, few) = (driver_cost(*job) for job in [(100, 1), (100, 2001), (2100, 1)])
+        # A series this long is a task by itself.
+        (small, sent), (large, more) = (driver_cost(trials, 20, 10_000) for trials in (150, 650))
         with patch.object(scheduler, "_MOST_TASKS", 1):
             unbatched, many = driver_cost(2100, 1)
     report("driver, µs a result", (wide - least) / 200_000 * 1e6)
     report("driver, µs a trial", (long - least) / 2000 * 1e6)
-    report("driver, µs a batch", (unbatched - long) / (many - few) * 1e6)
+    batch = (unbatched - long) / (many - few)
+    report("driver, µs a task", (large - small - batch * (more - sent)) / 10_000 * 1e6)
+    report("driver, µs a batch", batch * 1e6)
 
 
 def pool_costs(streams: int = 64, length: int = 10_000) -> None:
