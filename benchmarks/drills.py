@@ -30,7 +30,7 @@ warmup = 400
 mpi_ranks = 2
 mpi_timeout = 10.0
 """
-# While ~/hold exists, this last trial stalls and says so, which gives a drill time to cancel it.
+# While ~/hold exists, this last trial stalls and says so, which gives a drill time to act.
 _CLASS = """
 import time
 from pathlib import Path
@@ -49,6 +49,7 @@ class Drift:
         slope, self.last = value - self.last, value
         return value + self.horizon * slope
 """
+HOLD, HELD = Path.home() / "hold", Path.home() / "held"
 failures = []
 
 

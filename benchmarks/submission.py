@@ -9,24 +9,33 @@ import time
 from pathlib import Path
 
 from benchmarks import testbed
-from benchmarks.drills import check, failures, garbf, scores, single_machine_scores, summary, write_job
+from benchmarks.drills import (
+    HELD,
+    HOLD,
+    check,
+    failures,
+    garbf,
+    scores,
+    single_machine_scores,
+    summary,
+    write_job,
+)
 
 
 def follow(name: str, job: Path, expected: list[dict], *target: str) -> None:
     """Submit, cancel, submit again and fetch."""
     out = job.parent / f"{name}, 100%j"
     submit = ("submit", job, "--out", out, *target)
-    hold, held = Path.home() / "hold", Path.home() / "held"
-    hold.touch()
+    HOLD.touch()
     began = time.monotonic()
     garbf(*submit)
     print(f"{name}: submitting took {time.monotonic() - began:.1f} s")
     check(f"{name}: a second submission is refused", "is still" in garbf(*submit, code=2))
-    testbed.wait_until(held.exists, seconds=300)
+    testbed.wait_until(HELD.exists, seconds=300)
     check(f"{name}: it is running", "running" in garbf("status", out))
     check(f"{name}: cancel stops it", "cancelled" in garbf("cancel", out))
-    hold.unlink()
-    held.unlink()
+    HOLD.unlink()
+    HELD.unlink()
     garbf(*submit)
     garbf("fetch", out, "--wait")
     if "succeeded" not in garbf("status", out, code=None):

@@ -15,6 +15,7 @@ import psutil
 
 ADDRESSES = {"one": "10.77.0.1", "two": "10.77.0.2"}
 _UNSHARE = ["unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+_RAY_START = ["ray", "start", "--object-store-memory=200000000"]
 _FOLDER = "GARBF_TESTBED"
 
 
@@ -79,7 +80,7 @@ def _pid_namespace(process: psutil.Process) -> Path | None:
         return None
 
 
-def start_ray(folder: Path, cores: int, second: SecondMachine | None = None) -> None:
+def start_ray(folder: Path, cores: int) -> None:
     """A cluster as a site would start it. Its token is left in this process's environment."""
     os.environ.update(
         RAY_AUTH_MODE="token",
@@ -87,12 +88,13 @@ def start_ray(folder: Path, cores: int, second: SecondMachine | None = None) -> 
         RAY_USAGE_STATS_ENABLED="0",
         RAY_USAGE_STATS_REPORT_URL="http://127.0.0.1:1",
     )
-    start = ["ray", "start", f"--num-cpus={cores}", "--object-store-memory=200000000"]
     head = ["--head", f"--node-ip-address={ADDRESSES['one']}", f"--dashboard-host={ADDRESSES['one']}"]
-    _quietly([*start, *head, f"--temp-dir={folder}/ray"])
-    if second:
-        join = [f"--address={ADDRESSES['one']}:6379", f"--node-ip-address={ADDRESSES['two']}"]
-        _quietly([*second.prefix, *start, *join, f"--temp-dir={folder}/ray2"])
+    _quietly([*_RAY_START, *head, f"--num-cpus={cores}", f"--temp-dir={folder}/ray"])
+
+
+def join_ray(folder: Path, cores: int, second: SecondMachine) -> None:
+    join = [f"--address={ADDRESSES['one']}:6379", f"--node-ip-address={ADDRESSES['two']}"]
+    _quietly([*second.prefix, *_RAY_START, *join, f"--num-cpus={cores}", f"--temp-dir={folder}/ray2"])
 
 
 def start_slurm(folder: Path, cores: int, second: SecondMachine) -> None:
