@@ -16,10 +16,10 @@ from benchmarks.drills import summary
 from garbf_cluster import runtime
 from garbf_cluster.spec import ClusterSpec
 
-# The system's figure for a child's memory would take in Ray's processes, so the driver prints its own.
+# The system's figure for a child's peak memory takes in its parent's and Ray's, so the driver prints its own.
 _MEASURED = """
-import atexit, resource, garbf_jobs.cli
-atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
+import atexit, garbf_jobs.cli
+atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
 garbf_jobs.cli.main()
 """
 

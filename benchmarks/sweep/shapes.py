@@ -5,6 +5,7 @@ Give `ray` or `local` to run one back end.
 
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,24 +15,30 @@ from benchmarks.harness import fastest, report
 from benchmarks.sweep.rig import Timing, run
 from garbf.signals import GENERATORS
 
-PARTIAL = {"centres": 100, "lags": 50}
-FULL = {"centres": 40, "lags": 20, "update": "full"}
+# Each model takes a little over 2 µs a step on its data, which is the hardest case that has a target.
 CASES = {  # the model, the data's shape, and the cores that it can use
-    "one series of 10 million": (PARTIAL, (1, 10_000_000), 1),
-    "one series of 10 million, full update": (FULL, (1, 10_000_000), 2),
-    "100,000 series of 200": (PARTIAL, (100_000, 200), 2),
+    "one series of 10 million": ({"centres": 160, "lags": 50}, (1, 10_000_000), 1),
+    "one series of 10 million, split": ({"centres": 64, "lags": 20, "update": "full"}, (1, 10_000_000), 2),
+    "100,000 series of 200": ({"centres": 80, "lags": 20, "update": "full"}, (100_000, 200), 2),
 }
 
 
-def kernel_seconds(params: dict, values: np.ndarray) -> float:
-    """One core's time for all of `values`, from a bank that is fed a part of them."""
-    part = values[:500, :100_000]
-    bank, every = garbf.Bank(garbf.create("garbf", **params), len(part)), np.arange(len(part))
-    streams, samples, times = every.repeat(part.shape[1]), part.ravel(), []
-    for _ in range(4):
-        bank.reset(every)
-        times += fastest(lambda: bank.advance(streams, samples), rounds=1)
-    return min(times) * values.size / part.size
+def kernel_seconds(params: dict, values: np.ndarray, threads: int) -> float:
+    """The time for all of `values` shared among `threads`, from banks that are fed a part of them."""
+    part = values[:1000, :200_000]
+    every, samples = np.arange(len(part)), part.ravel()
+    banks = [garbf.Bank(garbf.create("garbf", **params), len(part)) for _ in range(threads)]
+
+    def feed(bank: garbf.Bank) -> None:
+        bank.advance(every.repeat(part.shape[1]), samples)
+
+    times = []
+    with ThreadPoolExecutor(threads) as pool:
+        for _ in range(4):
+            for bank in banks:
+                bank.reset(every)
+            times += fastest(lambda: list(pool.map(feed, banks)), rounds=1)
+    return min(times) * values.size / part.size / threads
 
 
 def timed(params: dict, values: np.ndarray, backend: str, folder: Path) -> Timing:
@@ -46,16 +53,19 @@ def timed(params: dict, values: np.ndarray, backend: str, folder: Path) -> Timin
 
 def main(folder: Path, backends: list[str]) -> None:
     signal = GENERATORS["nlar"](20_000_000)
-    timed(PARTIAL, signal[None, :100], "local", folder)  # compiles
+    timed({}, signal[None, :100], "local", folder)  # compiles
     for name, (params, shape, cores) in CASES.items():
         values = signal[: shape[0] * shape[1]].reshape(shape)
         tenth = values[: shape[0] // 10] if shape[0] > 1 else values[:, : shape[1] // 10]
-        kernel = kernel_seconds(params, values)
+        kernel = kernel_seconds(params, values, 1)
         report(f"{name}: the kernel's µs a step", kernel / values.size * 1e6)
+        if cores > 1:
+            ceiling = kernel / cores / kernel_seconds(params, values, cores)
+            report(f"  bare kernels on {cores} cores: share of {cores} × one core's speed", ceiling)
         for backend in backends:
             small, large = (timed(params, each, backend, folder) for each in (tenth, values))
             report(f"  {backend}: seconds", large.seconds)
-            report(f"  {backend}: share of the kernel on {cores} cores", kernel / cores / large.seconds, 0.7)
+            report(f"  {backend}: share of {cores} × one core's speed", kernel / cores / large.seconds, 0.7)
             report(f"  {backend}: times as long as a tenth", large.seconds / small.seconds, at_most=12)
             report(f"  {backend}: driver's MB above a tenth's", large.driver_mb - small.driver_mb)
 

@@ -59,7 +59,7 @@ class Split:
             first = int(part.offsets[0]) + self._position
             streams, origins = np.zeros(part.samples, np.int64), np.arange(part.start[0], part.stop[0])
             feed = Feed(streams, origins, *self._source(first, first + part.samples))
-            self._tally.update(feed, [np.array(outcome.forecasts)], [outcome.seconds], rows)
+            self._tally.update(feed, [np.array(outcome.forecasts)], [outcome.cpu_seconds], rows)
             self._position = int(part.stop[0])
         if self.done:
             self._tally.report([self.task], rows)

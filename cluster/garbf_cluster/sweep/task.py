@@ -123,8 +123,11 @@ class Outcome(NamedTuple):
     """What became of one task, besides its rows."""
 
     seconds: float
+    """By the clock, which is what batches are sized and trials limited by."""
     carry: bytes | None = None
     forecasts: Floats | None = None
+    cpu_seconds: float = 0.0
+    """With the `forecasts` of a part: their cost, which a busy machine does not inflate."""
     error: str | None = None
     late: bool = False
 

@@ -89,23 +89,23 @@ class Worker:
             bank.restore(every, state)
 
         with alarm(task.seconds):
-            began = time.perf_counter()
+            began, cpu_began = time.perf_counter(), time.thread_time()
             if (spacing := _facts_every(task, model, scoring)) is None:
                 made = forecast(bank, feed, scoring.coverage)
             else:
                 made, facts = forecast_and_describe(bank, feed, scoring.coverage, spacing, task.lengths)
                 _add_facts(desk.rows, task, facts)
-            seconds = time.perf_counter() - began
+            seconds, cpu_seconds = time.perf_counter() - began, time.thread_time() - cpu_began
 
         if task.part:
-            return Outcome(seconds, forecasts=made[:, task.lead_in :])
-        if desk.put_off(task, made, seconds):
+            return Outcome(seconds, forecasts=made[:, task.lead_in :], cpu_seconds=cpu_seconds)
+        if desk.put_off(task, made, cpu_seconds):
             return Outcome(seconds)
         at_goal = task.stop[0] == task.goal[0]
         shelved = task.keep and (task.goal < task.lengths).any() and bank.nbytes <= _LARGEST_SHELVED
         state = bank.export(every) if shelved or not at_goal else None
         tally = tally or Tally([task], scoring)
-        tally.update(feed, [made], [seconds], desk.rows)
+        tally.update(feed, [made], [cpu_seconds], desk.rows)
         if at_goal:
             tally.report([task], desk.rows)
         return Outcome(seconds, _pack((tally, model, state)) if state else None)

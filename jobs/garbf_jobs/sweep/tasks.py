@@ -66,7 +66,7 @@ def _group_samples(plan: Plan, decomposing: bool) -> int:
     share = len(plan.data.values) * plan.capacity // (plan.workers or usable_cores())
     if decomposing and cluster.mpi_ranks:  # other streams give a worker something to do while one waits
         return min(share // 2, PAGE)
-    return min(max(share // 64, 1024), FIRST_PIECE // 2)
+    return min(max(share // 64, 1024), FIRST_PIECE)
 
 
 def _neighbours(series: Integers, offsets: Integers, size: int) -> list[Integers]:
