@@ -12,9 +12,10 @@ from garbf.compiled.vectors import REGISTER, Vector, loader, peek, store
 
 STRIP = 8
 _BAND = 32768  # floats in the strips that are worked on together: they stay in the second-level cache
-_load = loader(REGISTER)
+_TILE_FITS = REGISTER == STRIP  # in registers; otherwise half a tile is worked on at a time
+_load = loader(STRIP)
 
-Tile = tuple[Vector, ...]  # a register from each of eight rows
+Rows = tuple[Vector, ...]  # of a strip; eight make a tile
 
 
 @inlined
@@ -38,10 +39,9 @@ def bilinear(system: Floats, size: int, ridge: float) -> float:
         right = min(left + band, columns)
         for top in range(0, min(right, size), STRIP):
             if top >= left:
-                for column in range(top, top + STRIP, REGISTER):
-                    _put(system, entry(top, column), _reduced(system, top, column))
+                _put(system, entry(top, top), _reduced(system, top, top))
                 _factorise_corner(system, entry(top, top), ridge)
-            for column in range(max(left, top + STRIP), right, REGISTER):
+            for column in range(max(left, top + STRIP), right, STRIP):
                 _substitute(system, entry(top, top), entry(top, column), _reduced(system, top, column))
     k, y, result = entry(0, size), entry(0, size + 1), 0.0
     for at in range(0, size * STRIP, STRIP):
@@ -50,41 +50,43 @@ def bilinear(system: Floats, size: int, ridge: float) -> float:
 
 
 @inlined
-def _reduced(system: Floats, top: int, column: int) -> Tile:
+def _reduced(system: Floats, top: int, column: int) -> Rows:
     """The tile at (top, column), less what the finished rows above it account for."""
-    pivots, own, at = entry(0, top), entry(0, column), entry(top, column)
-    tile: Tile = (
+    pivots, own = entry(0, top), entry(0, column)
+    upper, lower = _four_rows(system, entry(top, column)), _four_rows(system, entry(top + 4, column))
+    for above in range(0, top * STRIP, STRIP):
+        upper = _less(upper, system, pivots + above, _load(system, own + above))
+        if _TILE_FITS:
+            lower = _less(lower, system, pivots + above + 4, _load(system, own + above))
+    if not _TILE_FITS:
+        for above in range(0, top * STRIP, STRIP):
+            lower = _less(lower, system, pivots + above + 4, _load(system, own + above))
+    return upper + lower
+
+
+@inlined
+def _four_rows(system: Floats, at: int) -> Rows:
+    return (
         _load(system, at),
         _load(system, at + STRIP),
         _load(system, at + 2 * STRIP),
         _load(system, at + 3 * STRIP),
-        _load(system, at + 4 * STRIP),
-        _load(system, at + 5 * STRIP),
-        _load(system, at + 6 * STRIP),
-        _load(system, at + 7 * STRIP),
     )
-    for above in range(0, top * STRIP, STRIP):
-        tile = _less(tile, system, pivots + above, _load(system, own + above))
-    return tile
 
 
 @inlined
-def _less(tile: Tile, system: Floats, at: int, row: Vector) -> Tile:
-    """`tile` less the outer product of system[at : at + 8] and `row`."""
+def _less(rows: Rows, system: Floats, at: int, row: Vector) -> Rows:
+    """Four rows, less the outer product of system[at : at + 4] and `row`."""
     return (
-        tile[0] - peek(system, at) * row,
-        tile[1] - peek(system, at + 1) * row,
-        tile[2] - peek(system, at + 2) * row,
-        tile[3] - peek(system, at + 3) * row,
-        tile[4] - peek(system, at + 4) * row,
-        tile[5] - peek(system, at + 5) * row,
-        tile[6] - peek(system, at + 6) * row,
-        tile[7] - peek(system, at + 7) * row,
+        rows[0] - peek(system, at) * row,
+        rows[1] - peek(system, at + 1) * row,
+        rows[2] - peek(system, at + 2) * row,
+        rows[3] - peek(system, at + 3) * row,
     )
 
 
 @inlined
-def _put(system: Floats, at: int, tile: Tile) -> None:
+def _put(system: Floats, at: int, tile: Rows) -> None:
     for row in range(STRIP):
         store(system, at + row * STRIP, tile[row])
 
@@ -108,10 +110,13 @@ def _factorise_corner(system: Floats, corner: int, ridge: float) -> None:
 
 
 @inlined
-def _substitute(system: Floats, corner: int, at: int, tile: Tile) -> None:
+def _substitute(system: Floats, corner: int, at: int, tile: Rows) -> None:
     """Finish a tile's rows one by one. Each leaves at the front; what enters at the back is never used."""
     for row in range(STRIP):
         diagonal = corner + row * (STRIP + 1)
         finished = tile[0] * peek(system, diagonal)
         store(system, at + row * STRIP, finished)
-        tile = _less((*tile[1:], finished), system, diagonal + 1, finished)
+        rest = (*tile[1:], finished)
+        tile = _less(rest[:4], system, diagonal + 1, finished) + _less(
+            rest[4:], system, diagonal + 5, finished
+        )
