@@ -1,9 +1,11 @@
 """Ten times the input, through `garbf stream` in a real pipe and through the service: time and memory."""
 
 import os
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -21,9 +23,11 @@ def piped(text, repeats):
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
     with process.stdin:
         process.stdin.writelines([text] * repeats)
+        # The `ru_maxrss` of a child starts from its parent's.
+        peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
+    return usage.ru_utime + usage.ru_stime, int(peak) * 1024
 
 
 def served(server, body, repeats):

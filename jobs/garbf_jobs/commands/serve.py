@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from garbf_jobs.startup import importing
+
 app = typer.Typer()
 
 
@@ -25,7 +27,8 @@ def serve(
     ] = None,
 ) -> None:
     """Learn and forecast many live streams over HTTP, durably."""
-    from garbf_jobs.job import load_job
-    from garbf_jobs.service import server
+    with importing():
+        from garbf_jobs.job import load_job
+        from garbf_jobs.service import server
 
     server.serve(load_job(job, overrides or ()), state, host, port, token, warm)

@@ -9,6 +9,7 @@ import typer
 from garbf.errors import InputError
 from garbf_jobs import data_flags
 from garbf_jobs.exits import Exit
+from garbf_jobs.startup import importing
 
 app = typer.Typer()
 
@@ -31,9 +32,10 @@ def stream(
     ] = None,
 ) -> None:
     """Read CSV or JSON lines from standard input, and write a forecast after each sample."""
-    from garbf_jobs.job import load_job
-    from garbf_jobs.service import pipe
-    from garbf_jobs.service.pipe.roles import Hints
+    with importing():
+        from garbf_jobs.job import load_job
+        from garbf_jobs.service import pipe
+        from garbf_jobs.service.pipe.roles import Hints
 
     if job and model:
         raise InputError("Give a job file or --model, not both.")

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from garbf_cluster.live.shard import ANSWERS
 from garbf_jobs.service.directory import STATUSES, statuses
 
-_STATUSES = pa.array(STATUSES)
-
 
 def as_table(
     names: list[str],
@@ -22,7 +20,7 @@ def as_table(
 ) -> pa.Table:
     """If `encoded`, the text columns are dictionaries."""
     series = pa.DictionaryArray.from_arrays(codes, pa.array(names, pa.string()))
-    status = pa.DictionaryArray.from_arrays(statuses(rows["steps"]), _STATUSES)
+    status = pa.DictionaryArray.from_arrays(statuses(rows["steps"]), STATUSES)
     if not encoded:
         series, status = series.dictionary_decode(), status.dictionary_decode()
     numbers = {name: pa.array(column, from_pandas=True) for name, column in _numbers(rows, answers).items()}
