@@ -21,7 +21,7 @@ from garbf_jobs.job import load_job
 from garbf_jobs.submit.submission import set_options
 
 # Ray's nodes and the ranks are steps that share the allocation's cores, and place their own processes.
-_SRUN = ["srun", "--overlap", "--overcommit", "--whole", "--cpu-bind=none"]
+_SRUN = ["srun", "--overlap", "--overcommit", "--cpu-bind=none"]
 _JOIN_SECONDS = 300
 
 
