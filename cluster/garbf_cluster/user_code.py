@@ -2,14 +2,16 @@
 
 import hashlib
 import importlib
+import inspect
 import secrets
-import site
 import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any, Self
 from unittest.mock import patch
@@ -18,8 +20,8 @@ from garbf.errors import InputError
 from garbf.registry import KINDS
 
 _OWN_PACKAGES = {"garbf", "garbf_cluster", "garbf_jobs"}
-_imported: set[str] = set()
-"""The user's modules that were imported here. Each job imports them anew, as they may have been edited."""
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
 @dataclass(frozen=True)
@@ -35,21 +37,19 @@ class UserCode:
     def gather(cls, kinds: Iterable[str], folder: Path) -> Self:
         """Import each `module:Class` among `kinds`, looking in `folder` first."""
         code = cls()
-        for name in _imported:
-            sys.modules.pop(name, None)
-        _imported.clear()
+        digests: dict[str, str] = {}
         for kind in dict.fromkeys(kind for kind in kinds if kind not in KINDS):
             module, _, attribute = kind.rpartition(":" if ":" in kind else ".")
-            if not module:
-                continue  # a misspelled kind, which `garbf.create` explains
             if module == "__main__":
                 code.scripted[attribute] = getattr(sys.modules[module], attribute, None)
                 code.digests[kind] = secrets.token_hex()  # a notebook keeps no source to compare
-                continue
-            sources = _import(module, folder)
-            texts = {name: path.read_bytes() for name, path in sorted(sources.items())}
-            code.files.update({name: text for name, text in texts.items() if not _installed(sources[name])})
-            code.digests[kind] = hashlib.sha256(repr(texts).encode()).hexdigest()
+            elif module:  # otherwise a misspelled kind, which `garbf.create` explains
+                if module not in digests:
+                    sources = _import_afresh(module, folder)
+                    texts = {name: path.read_bytes() for name, path in sorted(sources.items())}
+                    code.files.update({name: texts[name] for name in texts if not _installed(sources[name])})
+                    digests[module] = hashlib.sha256(repr(texts).encode()).hexdigest()
+                code.digests[kind] = digests[module]
         return code
 
     def install(self) -> None:
@@ -62,35 +62,63 @@ class UserCode:
         importlib.invalidate_caches()
 
 
-def _import(module: str, folder: Path) -> dict[str, Path]:
-    """Import `module`, and return its source files and those of the user's modules that came with it."""
-    before = set(sys.modules)
+def _import_afresh(module: str, folder: Path) -> dict[str, Path]:
+    """Import `module`, and return its source files and those of the user's modules that it needs.
+
+    Whoever imported them before, they may have been edited since, and what runs must be what is digested.
+    """
+    earlier = _modules()
+    roots = [str(folder), *sys.path]
+    if module in earlier:
+        roots.append(str(earlier[module].parents[len(_file_name(module, earlier[module]).parts) - 1]))
+    packages = set(map(_top, earlier))
+    hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if _top(name) in packages}
+    for path in earlier.values():
+        _drop_stale_bytecode(path)
     importlib.invalidate_caches()
     try:
-        # Cached bytecode misses an edit made within the same second.
-        with patch("sys.path", [str(folder), *sys.path]), patch("sys.dont_write_bytecode", True):
+        with patch("sys.path", roots), patch("sys.dont_write_bytecode", True):
             importlib.import_module(module)
     except Exception as error:
+        sys.modules.update(hidden)
         raise InputError(f"cannot import {module!r} from {folder}: {type(error).__name__}: {error}") from None
-    sources = {}
-    for name, loaded in list(sys.modules.items()):
-        related = name.partition(".")[0] == module.partition(".")[0]
-        if (related or name in _imported or name not in before) and name.partition(".")[
-            0
-        ] not in _OWN_PACKAGES:
-            path = Path(getattr(loaded, "__file__", None) or "")
-            if path.suffix == ".py" and (related or not _installed(path)):
-                sources[name.replace(".", "/") + ("/__init__.py" if path.stem == "__init__" else ".py")] = (
-                    path
-                )
-                if name not in before and not _installed(path):
-                    _imported.add(name)
-    return sources
+    sources = _modules(also=_top(module))  # even if it is installed, as it may be upgraded
+    renewed = set(map(_top, sources))
+    sys.modules.update({name: loaded for name, loaded in hidden.items() if _top(name) not in renewed})
+    return {str(_file_name(name, path)): path for name, path in sources.items() if path.suffix == ".py"}
+
+
+def _modules(also: str = "") -> dict[str, Path]:
+    """The files of the loaded modules that belong to no library, or to the package `also`."""
+    files, libraries = {}, set()
+    for name, module in list(sys.modules.items()):
+        # Asking a lazy module for an attribute would load it.
+        if _top(name) not in libraries and (file := inspect.getattr_static(module, "__file__", None)):
+            path = files[name] = Path(str(file))
+            if _top(name) != also and (path.suffix != ".py" or _installed(path)):
+                libraries.add(_top(name))  # compiled code cannot be imported twice
+    libraries |= {"__main__", "__mp_main__", *_OWN_PACKAGES}
+    return {name: path for name, path in files.items() if _top(name) not in libraries}
+
+
+def _top(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _file_name(module: str, path: Path) -> Path:
+    return Path(module.replace(".", "/") + ("/__init__.py" if path.stem == "__init__" else ".py"))
 
 
 def _installed(path: Path) -> bool:
-    roots = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return any(path.is_relative_to(root) for root in roots)
+    return not _LIBRARY_FOLDERS.isdisjoint(path.parts) or str(path).startswith(_STANDARD_LIBRARY)
+
+
+def _drop_stale_bytecode(source: Path) -> None:
+    """Python would miss an edit made within the second in which it cached the file."""
+    bytecode = Path(cache_from_source(str(source)))
+    with suppress(OSError):
+        if bytecode.stat().st_mtime_ns <= source.stat().st_mtime_ns:
+            bytecode.unlink()
 
 
 @cache

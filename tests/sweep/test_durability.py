@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import re
@@ -63,6 +64,18 @@ def test_an_edit_to_a_users_class_is_noticed(bench):
     source = bench.folder / "own_models.py"
     source.write_text(source.read_text().replace("value + self.by", "value - self.by"))
     assert bench.run([{"kind": "own_models:Offset", "by": 3}], RAMP)[0]["mae"] == 4
+
+
+def test_edits_are_noticed_in_modules_that_the_caller_imported_first(bench, monkeypatch):
+    (bench.folder / "gain.py").write_text("BY = 3")
+    source = "import gain\nclass Shifted:\n    def step(self, value):\n        return value + gain.BY"
+    (bench.folder / "shifted.py").write_text(source)
+    monkeypatch.syspath_prepend(bench.folder)
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    importlib.import_module("shifted")
+    for by in (5, 7):
+        (bench.folder / "gain.py").write_text(f"BY = {by}")
+        assert bench.run(["shifted:Shifted"], RAMP)[0]["mae"] == by - 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
