@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 from garbf.errors import InputError
@@ -107,6 +108,13 @@ def test_overrides_take_toml_values_or_plain_text(plan):
     assert (given(made), made.job.evaluate.metric) == ([{"lags": [0, 3]}], "mae")
     with pytest.raises(InputError, match="no such place"):
         plan(HEAD, overrides=["models.4.lags=1"])
+
+
+def test_a_dict_may_hold_ranges_and_arrays():
+    job = load_job(
+        {"models": [{"kind": "rls", "grid": {"lags": range(2, 4), "input_lags": np.arange(1, 2)}}]}
+    )
+    assert job.models[0].grid == {"lags": [2, 3], "input_lags": [1]}
 
 
 def test_the_schema_describes_the_tables():

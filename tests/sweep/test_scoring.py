@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import garbf
 import garbf_jobs
@@ -111,14 +112,14 @@ def test_the_holdout_takes_no_part_in_the_choice(bench):
     assert winner["skill"] == pytest.approx(1 - 10 / 9)
 
 
-@pytest.mark.parametrize("count", [40, 2500])
+@pytest.mark.parametrize("count", [4, 40, 2500])
 def test_skill_has_the_interval_that_its_spread_implies(bench, count):
     slopes = np.random.default_rng(1).uniform(1.5, 4, count)
     data = {f"s{i}": RAMP[:9] * slope for i, slope in enumerate(slopes)}
     bench.run([{"kind": "own_models:Offset", "by": 1}], data)
     row, logs = bench.read("ranking")[0], np.log(1 - 1 / slopes)
     assert row["skill"] == pytest.approx(1 - np.exp(logs.mean()))
-    half = 1.96 * logs.std() / np.sqrt(count)
+    half = stats.t.ppf(0.975, count - 1) * stats.sem(logs)
     assert np.log((1 - row["skill_low"]) / (1 - row["skill_high"])) == pytest.approx(2 * half, rel=0.15)
     shown = bench.summary["shown"]["series"]
     assert (shown[0], shown[-1]) == (f"s{slopes.argmin()}", f"s{slopes.argmax()}")

@@ -20,7 +20,17 @@ class Rows:
     def to_arrow(self) -> dict[str, pa.RecordBatch]:
         return {
             table: pa.record_batch(
-                {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+                {name: _array(np.concatenate([part[name] for part in parts])) for name in parts[0]}
             )
             for table, parts in self._parts.items()
         }
+
+
+def _array(values: NDArray[Any]) -> pa.Array:
+    """`pa.array` would import pandas, which takes a new actor as long as all its other imports."""
+    if values.dtype == object:
+        return pa.array(values)
+    content = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(content)]
+    )

@@ -4,8 +4,7 @@ import threading
 from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 
-from threadpoolctl import threadpool_limits
-
+from garbf.decomposition import one_thread
 from garbf_cluster.sweep.interrupts import cancel
 from garbf_cluster.sweep.pages import PAGE, Source, pages_of
 from garbf_cluster.sweep.task import Harvest, Returned, Setup, Task
@@ -30,9 +29,7 @@ class Threads:
         return 0 if self._brief and self._busy else len(self._idle)
 
     def start(self, setup: Setup) -> None:
-        import scipy.linalg  # noqa: F401  # its BLAS must be loaded to be limited
-
-        self._held.enter_context(threadpool_limits(1))
+        self._held.enter_context(one_thread())
         for turn in range(self.size):
             self._idle.append(Worker())
             self._idle[-1].start(setup, turn)

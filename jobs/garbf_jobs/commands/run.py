@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from garbf_jobs.exits import Exit
+from garbf_jobs.job_flags import Overrides
+from garbf_jobs.startup import importing
 
 app = typer.Typer()
 
@@ -14,9 +16,7 @@ app = typer.Typer()
 def run(
     job: Annotated[Path, typer.Argument(help="A job file, in TOML or YAML.")],
     out: Annotated[Path | None, typer.Option(help="The folder for results.", show_default="runs/JOB")] = None,
-    overrides: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the job.")
-    ] = None,
+    overrides: Overrides = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the trials and estimate the time.")
     ] = False,
@@ -26,10 +26,11 @@ def run(
 
     loaded = load_job(job, overrides or ())  # first, so that a mistake is reported at once
 
-    from garbf_jobs.sweep import display
-    from garbf_jobs.sweep.board import STOPPED
-    from garbf_jobs.sweep.plan import Plan
-    from garbf_jobs.sweep.runner import execute
+    with importing():
+        from garbf_jobs.sweep import display
+        from garbf_jobs.sweep.board import STOPPED
+        from garbf_jobs.sweep.plan import Plan
+        from garbf_jobs.sweep.runner import execute
 
     plan = Plan(loaded)
     if dry_run:

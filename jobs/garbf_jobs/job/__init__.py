@@ -47,10 +47,14 @@ class Job(Table):
     def single_model(self) -> "Model":
         """The model of a job that has one trial and one horizon, built as a sweep builds it."""
         spec, horizons = self.models[0], self.evaluate.horizons
-        if len(self.models) > 1 or spec.size > 1 or spec.search or len(horizons) > 1:
+        if len(self.models) > 1 or spec.size > 1 or spec.search:
             raise InputError(
-                f"Job {self.name!r} must have one model, one setting and one horizon here. "
+                f"Job {self.name!r} must have one model and one setting here. "
                 "`garbf run` writes its best setting to winner.toml."
+            )
+        if len(horizons) > 1:
+            raise InputError(
+                f"Job {self.name!r} must have one horizon here: add --set evaluate.horizon={horizons[0]}"
             )
         if spec.select_lags is not None:
             raise InputError("`select_lags` needs a whole warm-up in advance: set `lags` in its place.")
@@ -86,5 +90,7 @@ def load_job(source: str | os.PathLike[str] | Mapping[str, Any], overrides: Iter
 
 
 def _plain(value: Any) -> Any:
-    """NumPy values as Python's own; dates and paths as text."""
+    """NumPy values and ranges as Python's own lists and numbers; dates and paths as text."""
+    if isinstance(value, range):
+        return list(value[: MAX_TRIALS + 1])
     return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 Params = dict[str, Any]
 Choices = Annotated[list[Any], Field(min_length=1)]
 Grid = dict[str, Choices]
-Horizon = Annotated[int, Field(ge=1, le=1_000_000)]
+Horizon = Annotated[int, Field(ge=1, le=100_000)]
 Position = Annotated[int, Field(ge=0, le=10**15)]
 Seconds = Annotated[float, Field(gt=0, le=1e8)]
 
@@ -121,7 +121,7 @@ class EvaluateSpec(Table):
     """Samples from this index on are left out."""
     metric: Literal["mase", "rmse", "nrmse", "mae", "smape", "snr_db", "segsnr_db"] = "mase"
     """The metric that ranks trials."""
-    season: Horizon = 1
+    season: int = Field(default=1, ge=1, le=1_000_000)
     """The period, in samples, of MASE's scale and of the `seasonal` baseline."""
     holdout: float = Field(default=0.25, ge=0, lt=1)
     """The last share of each series' targets, which takes no part in choosing the winner."""

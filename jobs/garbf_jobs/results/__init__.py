@@ -1,1 +1,1 @@
-"""The output folder: the journal that results are committed to, and the files made from it."""
+"""The output folder, and the journal in it that results are committed to."""

@@ -1,17 +1,14 @@
 """One run at a time holds an output folder, and replaces its files only when all the new ones are written."""
 
 import errno
-import fcntl
-import os
 import shutil
-import socket
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from garbf.errors import InputError, SetupError
+from garbf.files import holding
 from garbf_jobs.results.journal import Journal
 
 JOURNAL = "journal.sqlite"
@@ -33,19 +30,8 @@ def claim(out: Path) -> Iterator[Journal]:
         raise InputError(f"{out} is a file, and results need a folder")
     try:
         out.mkdir(parents=True, exist_ok=True)
-        with (out / ".lock").open("a+") as lock:
-            lock.seek(0)
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"{out} is in use by {lock.read() or 'another run'}: use another folder"
-                ) from None
-            lock.truncate(0)
-            lock.write(f"process {os.getpid()} on {socket.gethostname()}, since {time.strftime('%F %T')}")
-            lock.flush()
-            with closing(Journal(out / JOURNAL)) as journal:
-                yield journal
+        with holding(out, "use another folder"), closing(Journal(out / JOURNAL)) as journal:
+            yield journal
     except sqlite3.OperationalError as error:
         raise SetupError(f"Cannot write {out / JOURNAL}: {error}. {_RESUME}") from None
     except sqlite3.DatabaseError as error:

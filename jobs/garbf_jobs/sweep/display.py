@@ -1,6 +1,7 @@
 """What `garbf run` prints. Users' text is never taken for markup or for a terminal's codes."""
 
 import logging
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from garbf_cluster.spec import usable_cores
 from garbf_jobs.sweep.estimate import estimate_seconds
 from garbf_jobs.sweep.evaluator import Progress
 from garbf_jobs.sweep.plan import Plan
+from garbf_jobs.sweep.ranking import LARGEST_RATIO
 from garbf_jobs.sweep.runner import Results
 
 _LEADERS, _CAUSES = 10, 8
@@ -86,7 +88,7 @@ def show_results(results: Results) -> None:
     Console(markup=False, highlight=False, emoji=False, width=width).print(table)
 
     if len(ranking) > len(rows):
-        print(f"{len(ranking) - len(rows):,} more trials are in ranking.parquet.")
+        print(f"All {len(ranking):,} rows are in ranking.parquet.")
     for status, count in [item for item in summary["statuses"].items() if item[0] != "ok"][:_CAUSES]:
         print(f"{count:,} of {sum(summary['statuses'].values()):,} results: {_printable(status)}")
     pool = summary["pool"]
@@ -104,6 +106,10 @@ def _number(value: float | None, digits: int = 4) -> str:
 def _skill(row: dict[str, Any]) -> str:
     if row["skill"] is None:
         return "-"
+    if math.isclose(1 - row["skill"], 1 / LARGEST_RATIO):
+        return f"over {row['skill']:.0%}"
+    if math.isclose(1 - row["skill"], LARGEST_RATIO):
+        return f"under {row['skill']:.0%}"
     bounds = "" if row["skill_low"] is None else f" ({row['skill_low']:.0%} to {row['skill_high']:.0%})"
     return f"{row['skill']:.1%}{bounds}"
 

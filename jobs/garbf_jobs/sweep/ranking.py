@@ -12,7 +12,7 @@ from garbf_jobs.sweep.trials import Trial
 
 PERFECT_DB = 300.0
 """Stands in for the infinite SNR of a perfect forecast."""
-_LARGEST_RATIO = 100.0  # so that no one series decides the skill
+LARGEST_RATIO = 100.0  # so that no one series decides the skill
 _RESAMPLES, _BLOCKS = 1000, 1000
 
 
@@ -126,7 +126,7 @@ class Ranking:
                 10 ** ((reference - scores) / 20) if board.metric in HIGHER_IS_BETTER else scores / reference
             )
         ratios[scores == reference] = 1
-        logs = mean(np.log(ratios.clip(1 / _LARGEST_RATIO, _LARGEST_RATIO)), axis=1)
+        logs = mean(np.log(ratios.clip(1 / LARGEST_RATIO, LARGEST_RATIO)), axis=1)
         logs = logs[:, ~np.isnan(logs[self.trials.index(self.reference)])]
         skill[0] = mean(logs, axis=1)
         if logs.shape[1] > 1:
@@ -136,6 +136,8 @@ class Ranking:
 
 def _bootstrap(logs: Floats) -> Floats:
     """[2, trial]: 95% bounds of each row's mean. Very many series are drawn in blocks, to the same effect."""
+    from scipy.special import ndtri, stdtrit
+
     random = np.random.default_rng(0)
     blocks = min(logs.shape[1], _BLOCKS)
     starts = np.arange(blocks) * logs.shape[1] // blocks
@@ -143,4 +145,8 @@ def _bootstrap(logs: Floats) -> Floats:
     draws = random.multinomial(blocks, np.full(blocks, 1 / blocks), _RESAMPLES).T
     weights = draws / (np.diff(starts, append=logs.shape[1]) @ draws)
     parts = np.array_split(sums, len(sums) // 1000 + 1)
-    return np.concatenate([np.percentile(part @ weights, [2.5, 97.5], axis=1) for part in parts], axis=1)
+    bounds = np.concatenate([np.percentile(part @ weights, [2.5, 97.5], axis=1) for part in parts], axis=1)
+    # Few series understate their own spread. This makes up for it as Student's t does.
+    widening = stdtrit(blocks - 1, 0.975) / ndtri(0.975) * np.sqrt(blocks / (blocks - 1))
+    means = logs.mean(axis=1)
+    return np.asarray(means + widening * (bounds - means))

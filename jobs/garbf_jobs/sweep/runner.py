@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from garbf_jobs.report import write_report
-from garbf_jobs.results.details import write_details
 from garbf_jobs.results.folder import claim, publishing
-from garbf_jobs.results.metrics import write_metrics
-from garbf_jobs.results.parquet import write_parts
-from garbf_jobs.results.summary import summarise, winner_job
 from garbf_jobs.sweep import search, showcase
 from garbf_jobs.sweep.evaluator import Evaluator, Progress
+from garbf_jobs.sweep.output.details import write_details
+from garbf_jobs.sweep.output.metrics import write_metrics
+from garbf_jobs.sweep.output.parquet import write_parts
+from garbf_jobs.sweep.output.summary import summarise, winner_job
 from garbf_jobs.sweep.plan import Plan
 from garbf_jobs.sweep.ranking import Ranking
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 from garbf.arrays import Integers
 from garbf_jobs.data.spill import release
 from garbf_jobs.results.journal import Journal
-from garbf_jobs.results.parquet import ROW_GROUP, nullable, texts_at, write_parts
 from garbf_jobs.sweep.board import Board, Index, slots_of
+from garbf_jobs.sweep.output.parquet import ROW_GROUP, nullable, texts_at, write_parts
 from garbf_jobs.sweep.showcase import Showcase
 
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from garbf.metrics import METRICS
-from garbf_jobs.results.parquet import ROW_GROUP, nullable, texts_at, write_parts
 from garbf_jobs.sweep.board import Board, slots_of
+from garbf_jobs.sweep.output.parquet import ROW_GROUP, nullable, texts_at, write_parts
 from garbf_jobs.sweep.trials import Trial
 
 
