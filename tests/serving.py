@@ -36,11 +36,11 @@ class Service:
     def post(self, **columns):
         return self.http.post("/observe", json=columns)
 
-    def start_saving(self):
-        return asyncio.run_coroutine_threadsafe(self.engine.save(), self.loop)
+    def wait_for(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result()
 
     def save(self):
-        self.start_saving().result()
+        self.wait_for(self.engine.save())
 
 
 @contextmanager

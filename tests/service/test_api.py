@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from garbf_cluster.live.shard import grouping
 from garbf_jobs.service.answers import to_json
 from garbf_jobs.service.batch import ARROW, to_arrow
 from garbf_jobs.service.refusal import RefusedError
@@ -59,6 +60,16 @@ def test_a_skipped_seq_is_a_gap_and_its_sample_is_late(service):
 def test_null_and_nan_are_gaps(service):
     answer = service.http.post("/observe", content='{"series": "holes", "value": [1, null, NaN, 2]}').json()
     assert answer["forecast"] == create(SMALL).run([1, np.nan, np.nan, 2]).tolist()
+
+
+def test_the_client_sends_masked_values_as_gaps(service):
+    answer = service.client.observe("masked", np.ma.masked_equal([1, 99, 2], 99))
+    assert answer["forecast"].to_pylist() == create(SMALL).run([1, np.nan, 2]).tolist()
+
+
+def test_slots_past_sixteen_bits_are_grouped_in_order():
+    keys = np.random.default_rng(0).choice([1, 2, 2**16 + 1, 2**17], 100).astype(np.int32)
+    assert grouping(keys).tolist() == np.argsort(keys, stable=True).tolist()
 
 
 def test_the_missing_codes_of_the_job_are_gaps_as_in_its_backtest(tmp_path):

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from garbf.errors import InputError, SetupError
-from garbf_jobs.service import checkpoint, engine
+from garbf_jobs import data
+from garbf_jobs.service import checkpoint, engine, warm
 from serving import SMALL, create, feed, serving, signals
 
 VALUES = signals(9, 90)
@@ -117,8 +118,32 @@ def test_nothing_is_acknowledged_after_a_failed_flush(tmp_path, monkeypatch):
         assert service.http.get("/healthz").status_code == 503
 
 
+def test_a_warm_start_is_all_or_nothing_and_spares_live_streams(tmp_path, expected, monkeypatch):
+    np.savetxt(tmp_path / "past.csv", VALUES[:2, :60].T, delimiter=",", header="s0,s1", comments="")
+    history = data.load(data.DataSpec(path="past.csv"), tmp_path)
+    monkeypatch.setattr(warm, "_CHUNK", 40)
+    with serving(tmp_path / "state") as service:
+        feed(service.client, VALUES[:1], 0, 5)
+        observe = service.engine.observe
+
+        async def cut_short(batch):
+            await observe(batch)
+            if batch.names:
+                raise InterruptedError
+
+        monkeypatch.setattr(service.engine, "observe", cut_short)
+        with pytest.raises(InterruptedError):
+            service.wait_for(warm.warm_start(service.engine, history))
+        assert service.client.stream("s1")["next_seq"] == 20
+    with serving(tmp_path / "state") as service:
+        service.wait_for(warm.warm_start(service.engine, history))
+        for stream, seq in [(0, 5), (1, 60)]:
+            answer = service.client.observe(f"s{stream}", VALUES[stream, seq], seq)
+            assert answer["forecast"].to_pylist() == [expected[stream, seq]]
+
+
 def test_state_is_refused_to_another_server_model_or_format(tmp_path):
-    with serving(tmp_path), pytest.raises(InputError, match="Another server"), serving(tmp_path):
+    with serving(tmp_path), pytest.raises(InputError, match="in use by process"), serving(tmp_path):
         pass
     for model, cause in [
         (SMALL | {"lags": 4}, "lags is 3 there and 4"),

@@ -134,3 +134,14 @@ def test_a_stalled_worker_sheds_load_while_the_other_serves(tmp_path, monkeypatc
         assert service.post(series="b", value=1).status_code == 200
         go.set()
         assert stalled.result()["seq"][-1].as_py() == 100
+
+
+def test_a_worker_that_keeps_failing_is_reported_and_loses_nothing(tmp_path, monkeypatch):
+    with serving(tmp_path, workers=1) as service, ThreadPoolExecutor(1) as thread:
+        with monkeypatch.context() as patch:
+            patch.setattr(Shard, "run", lambda self, calls: 1 / 0)
+            waiting = thread.submit(service.client.observe, "a", [1, 2])
+            eventually(lambda: service.engine.store.log.last and service.engine.lanes[0].stuck)
+            assert service.http.get("/healthz").status_code == 503
+            assert service.post(series="a", value=1).status_code == 503
+        assert waiting.result()["seq"].to_pylist() == [0, 1]

@@ -15,4 +15,4 @@ if __name__ == "__main__":
         service.save()
         service.client.delete("deleted")
         feed(service.client, values, 20, 30)
-    (state / "service.lock").unlink(missing_ok=True)
+    (state / ".lock").unlink()

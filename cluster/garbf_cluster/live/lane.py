@@ -38,7 +38,7 @@ class Lane:
         self.rebuilds = 0
         self.ready = False
         self.stuck = False
-        """Whether the last attempt at a rebuild failed."""
+        """Whether a rebuild has failed to get the work done."""
         self._open_host, self._history = open_host, history
         self._waiting: list[_Waiting] = []
         self._arrival = asyncio.Event()
@@ -88,13 +88,16 @@ class Lane:
                 if not self.ready:
                     self.rebuilds += 1
                     await self._build()
-                return await self._host.run(calls)
+                results = await self._host.run(calls)
             except Exception as error:  # whatever it was, the shard may be half-way through a batch
                 notices.warning("Rebuilding %s: %s", self.name, str(error).partition("\n")[0] or repr(error))
-                self.ready, self.stuck = False, not self.ready
+                self.ready, self.stuck = False, pause > 0
                 self._host.close()
                 await asyncio.sleep(pause)
                 pause = min(2 * pause + 0.1, _LONGEST_PAUSE)
+            else:
+                self.stuck = False
+                return results
 
     async def _build(self) -> None:
         self._host = self._open_host()
@@ -102,4 +105,4 @@ class Lane:
         history = self._history(self._applied)
         while (calls := await asyncio.to_thread(next, history, None)) is not None:
             await self._host.run(calls)
-        self.ready, self.stuck = True, False
+        self.ready = True

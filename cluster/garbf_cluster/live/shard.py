@@ -27,7 +27,10 @@ def row_type(inputs: int) -> np.dtype[np.void]:
 
 def grouping(keys: NDArray[np.int32]) -> Integers:
     """The stable order that brings equal keys together. NumPy sorts 16-bit keys in linear time."""
-    return np.argsort(keys.astype(np.uint16) if keys.max(initial=0) < 2**16 else keys, kind="stable")
+    order = np.argsort(keys.astype(np.uint16), stable=True)
+    if keys.max(initial=0) >> 16:
+        order = order[np.argsort((keys[order] >> 16).astype(np.uint16), stable=True)]
+    return order
 
 
 class Layout(NamedTuple):

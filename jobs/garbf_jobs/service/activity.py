@@ -73,8 +73,8 @@ class Activity:
         self._skipped.inc(int(rows["steps"].sum()) - len(rows))
         self._remember(rows[-_ROWS:], answers[-_ROWS:])
 
-    def forget(self, slot: int) -> None:
-        self._slots[self._slots == slot] = -1
+    def forget(self, slots: list[int]) -> None:
+        self._slots[np.isin(self._slots, slots)] = -1
 
     def rates(self) -> dict[str, Any]:
         """Samples, and the median and 99th percentile of latency, for each finished second, oldest first."""

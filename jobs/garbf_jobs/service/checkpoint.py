@@ -14,7 +14,7 @@ import orjson
 from numpy.typing import NDArray
 
 from garbf.errors import SetupError
-from garbf_jobs.service.folder import publish, sync
+from garbf.files import publish, sync
 
 _NAME = "checkpoint.npz"
 

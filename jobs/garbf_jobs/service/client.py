@@ -12,6 +12,7 @@ import pyarrow as pa
 import urllib3
 from numpy.typing import ArrayLike
 
+from garbf import arguments
 from garbf.errors import SetupError
 from garbf_jobs.service.batch import ARROW, to_arrow
 from garbf_jobs.service.refusal import RefusedError
@@ -87,7 +88,9 @@ class Client:
         inputs: Mapping[str, ArrayLike] | None,
     ) -> pa.Table:
         given = {"value": values, **(inputs or {})}
-        columns: dict[str, Any] = {name: np.array(column, float, ndmin=1) for name, column in given.items()}
+        columns: dict[str, Any] = {
+            name: arguments.values(np.atleast_1d(column)) for name, column in given.items()
+        }
         columns["series"] = pa.repeat(series, len(columns["value"])) if isinstance(series, str) else series
         if seq is not None:
             columns["seq"] = np.atleast_1d(seq)

@@ -1,5 +1,6 @@
 """Which slot holds each stream, and how far its `seq` has come."""
 
+from collections.abc import Iterable
 from http import HTTPStatus
 from itertools import islice, repeat
 from typing import NamedTuple
@@ -104,8 +105,8 @@ class Directory:
             {slot: batch.names[code] for slot, code in zip(vacant, new.tolist(), strict=True)}, rows
         )
 
-    def plan_removal(self, name: str) -> Change:
-        return Change({self.slot(name): None}, np.empty(0, self.row_type))
+    def plan_removal(self, names: Iterable[str]) -> Change:
+        return Change(dict.fromkeys(map(self.slot, names)), np.empty(0, self.row_type))
 
     def apply(self, change: Change) -> None:
         for slot, name in change.names.items():

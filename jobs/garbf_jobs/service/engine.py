@@ -78,14 +78,13 @@ class Engine:
             raise RefusedError(facts)
         return {"series": name} | cursor | dict(facts)
 
-    async def delete(self, name: str) -> None:
-        change = self.directory.plan_removal(name)
-        (slot,) = change.names
-        record, durable = self._commit(change, [self._lane(slot)])
-        emptied = self._lane(slot).submit(("reset", slot), record=record)
+    async def delete(self, *names: str) -> None:
+        change = self.directory.plan_removal(names)
+        record, durable = self._commit(change, set(map(self._lane, change.names)))
+        emptied = [self._lane(slot).submit(("reset", slot), record=record) for slot in change.names]
         await self._settle(durable)
-        await emptied
-        self.activity.forget(slot)
+        await asyncio.gather(*emptied)
+        self.activity.forget(list(change.names))
 
     async def keep_saving(self) -> None:
         took = 0.0

@@ -1,15 +1,14 @@
-"""The state folder: its lock, the model that it belongs to, and files that appear whole or not at all."""
+"""The state folder: its lock, and the model that it belongs to."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import orjson
-from filelock import FileLock, Timeout
 
 from garbf.errors import InputError, SetupError
+from garbf.files import holding, replacing, sync
 
 FORMAT = 1
 
@@ -20,22 +19,14 @@ def claim(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
     if folder.is_file():
         raise InputError(f"--state must name a folder, and {folder} is a file.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = FileLock(folder / "service.lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"Another server is using {folder}: stop it, or give another --state.") from None
-    try:
+    with holding(folder, "stop that server, or give another --state."):
         path = folder / "service.json"
         if not path.exists():
-            draft = path.with_suffix(".draft")
-            draft.write_bytes(orjson.dumps({"format": FORMAT} | identity, option=orjson.OPT_INDENT_2))
-            publish(draft, path)
+            with replacing(path) as draft:
+                draft.write_bytes(orjson.dumps({"format": FORMAT} | identity, option=orjson.OPT_INDENT_2))
             sync(folder.resolve().parent)
         _compare(path, orjson.loads(orjson.dumps(identity)))
         yield
-    finally:
-        lock.release()
 
 
 def _compare(path: Path, wanted: dict[str, Any]) -> None:
@@ -62,18 +53,3 @@ def _compare(path: Path, wanted: dict[str, Any]) -> None:
             f"{path.parent} holds the state of another model, of kind {found['kind']!r}: "
             f"{'; '.join(differences)}. Serve that model, or give another --state."
         )
-
-
-def publish(draft: Path, path: Path) -> None:
-    sync(draft)
-    draft.replace(path)
-    sync(path.parent)
-
-
-def sync(path: Path) -> None:
-    """Make a file's contents durable, or the names in a folder."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

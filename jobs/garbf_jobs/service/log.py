@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from garbf.errors import SetupError
-from garbf_jobs.service.folder import sync
+from garbf.files import sync
 
 _MARK = b"\xf7GRB"
 _HEADER = struct.Struct("<4sQII")  # mark, record number, size of the payload, its CRC-32

@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -34,6 +35,8 @@ def serve(job: Job, state: Path, host: str, port: int, token: str | None, warm: 
         )
     if warm and not job.data:
         raise InputError("--warm learns the job's [data], and this job has none.")
+    notices.info("Starting %r.", job.name)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # until uvicorn takes over
     history = data.load(job.data, job.folder) if warm and job.data else None
     with _bind(host, port) as listener, setup.open_engine(job, state) as (engine, about):
         uvloop.run(_run(engine, Api(engine, about, token), listener, history))
@@ -58,8 +61,7 @@ def configure(application: ASGIApp) -> uvicorn.Config:
 async def _run(engine: Engine, api: Api, listener: socket.socket, history: data.Dataset | None) -> None:
     with closing(engine):
         await engine.start()
-        if history:
-            await warm_start(engine, history)
+        await warm_start(engine, history)
         gc.freeze()  # a full collection of all that Ray and Numba have loaded would stall answers
         server = uvicorn.Server(configure(api.application()))
         # uvicorn raises a signal again once it has stopped, which by default would skip the clean-up.
