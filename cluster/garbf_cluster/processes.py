@@ -18,7 +18,7 @@ _LONGEST_PARENT = 24
 # notice to end their processes on other machines.
 _JANITOR = """
 trap '' TERM HUP
-read -r _ || { kill -s TERM 0; sleep 1; }
+read -r _ || { kill -s TERM 0; rm -rf -- "$0"; sleep 1; }
 rm -rf -- "$0" || rm -rf -- "$0"
 kill -s KILL 0
 """

@@ -1,37 +1,21 @@
 """The one way in to Ray: an embedded instance, an existing cluster, or the caller's own."""
 
 import logging
-import os
 import secrets
 import signal
 import socket
-import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from garbf.errors import SetupError
-from garbf_cluster.processes import ONE_THREAD, Scratch, ip_towards, scratch
+from garbf_cluster.private_ray import LOOPBACK, own_address, private_start
+from garbf_cluster.processes import ONE_THREAD, ip_towards, scratch
 from garbf_cluster.spec import ClusterSpec, usable_cores
 
 _HEAD_TIMEOUT = 10.0
-_LOOPBACK = "127.0.0.1"
-# Settings meant for a site's cluster, which would give a private Ray its runtime environment or its store.
-_OF_ANOTHER_RAY = ("RAY_JOB_CONFIG_JSON_ENV_VAR", "RAY_RUNTIME_ENV_HOOK", "RAY_REDIS_ADDRESS")
-# The agents serve the dashboard and runtime environments, and garbf uses neither. They take most of Ray's
-# start, and if that is over 15 s, as on a busy machine or a shared disk, the node aborts.
-_NO_AGENTS = (
-    "--dashboard_agent_command=sleep 2147483647",  # a node lives only as long as its agents
-    "--runtime_env_agent_command=sleep 2147483647",
-    "--dashboard_agent_listen_port=-1",
-    "--runtime_env_agent_port=-1",
-    "--metrics_agent_port=-1",
-    "--metrics_export_port=-1",
-)
 
 
 class Invitation(NamedTuple):
@@ -60,7 +44,7 @@ def connect(spec: ClusterSpec) -> Iterator[None]:
             _join(spec.address)
             yield
     else:
-        with head(_LOOPBACK, spec.workers or usable_cores()):
+        with head(LOOPBACK, spec.workers or usable_cores()):
             yield
 
 
@@ -71,7 +55,7 @@ def head(ip: str, cores: int) -> Iterator[Invitation]:
 
     token = secrets.token_hex(32)
     with scratch() as home, _session():
-        with _private_start(ip, token, home):
+        with private_start(ip, token, home):
             try:
                 _init(
                     address="local",
@@ -94,7 +78,7 @@ def node(invitation: Invitation, cores: int) -> Iterator[None]:
     from ray.scripts.scripts import start
 
     ip = ip_towards(invitation.address.rpartition(":")[0].strip("[]"))
-    with scratch() as home, _private_start(ip, invitation.token, home):
+    with scratch() as home, private_start(ip, invitation.token, home):
         options = {
             "address": invitation.address,
             "node-ip-address": ip,
@@ -132,44 +116,6 @@ def _session() -> Iterator[None]:
         tokens.reset_cache()
 
 
-@contextmanager
-def _private_start(ip: str, token: str, home: Scratch) -> Iterator[None]:
-    environment = ONE_THREAD | {
-        "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": token,
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_worker_niceness": "0",  # at Ray's 15, workers starve on a busy machine
-        # Despite its name, this stops Ray's processes from probing a public address to learn their own.
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    }
-    with (
-        patch.dict(os.environ, environment),
-        patch("ray._private.services.ConsolePopen", partial(_spawn, home)),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", ip != _LOOPBACK),
-        _own_address(ip),
-        # The API server asks cloud-metadata addresses where it is, even with the dashboard off.
-        patch("ray._private.node.Node.start_api_server"),
-        # Nothing here needs the autoscaler or the dashboard's imports, which take seconds to load.
-        patch("ray._private.node.Node.start_monitor"),
-        patch("ray._private.utils.get_dashboard_dependency_error", return_value=ImportError()),
-    ):
-        for name in _OF_ANOTHER_RAY:
-            os.environ.pop(name, None)
-        yield
-
-
-def _spawn(home: Scratch, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
-    """Start one of Ray's processes, in the group that ends with this one."""
-    if Path(command[0]).name == "raylet":
-        command = [*command, *_NO_AGENTS]
-    return subprocess.Popen(command, process_group=home.process_group, **options)
-
-
-def _own_address(ip: str) -> AbstractContextManager[object]:
-    """Ray would otherwise probe a public address to learn this machine's."""
-    return patch("ray._private.services.node_ip_address_from_perspective", return_value=ip)
-
-
 def _join(address: str) -> None:
     from ray._private.services import get_ray_address_from_environment
     from ray.exceptions import AuthenticationError
@@ -180,7 +126,7 @@ def _join(address: str) -> None:
         # Ray itself would retry a dead address for ten minutes.
         with socket.create_connection((host.strip("[]"), int(port)), _HEAD_TIMEOUT) as link:
             ip = link.getsockname()[0]
-        with _own_address(ip), patch("ray._private.ray_constants.NUM_REDIS_GET_RETRIES", 1):
+        with own_address(ip), patch("ray._private.ray_constants.NUM_REDIS_GET_RETRIES", 1):
             _init(address=found, runtime_env={"env_vars": ONE_THREAD})
     except AuthenticationError as error:
         raise token_error(address) from error
@@ -198,6 +144,6 @@ def _init(**options: Any) -> None:
     # Under `uv run`, Ray would copy the working folder and build a new environment for each worker.
     with patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
         ray.init(logging_level=logging.ERROR, **options)
-    # Ray's handler exits in an orderly way, which is better than none but must not displace the caller's.
-    if callable(on_terminate) and threading.current_thread() is threading.main_thread():
+    # Ray's handler prints a stack dump, then waits on a head that a scheduler has usually ended too.
+    if on_terminate is not None and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, on_terminate)

@@ -1,6 +1,7 @@
 import ipaddress
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +62,7 @@ def test_workers_get_one_blas_thread_and_the_callers_ray_is_left_running(shared_
         threads = ray.remote(lambda: os.environ["OPENBLAS_NUM_THREADS"]).remote()
     assert ray.get(threads) == "1"
     assert "RAY_AUTH_TOKEN" not in os.environ
+    assert getattr(signal.getsignal(signal.SIGTERM), "__module__", "") != "ray._private.worker"
 
 
 def test_an_address_needs_the_ray_back_end():

@@ -75,7 +75,7 @@ def test_the_batch_script_runs_the_job_as_it_was_when_submitted(garbf):
         ("COMPLETING", None, (0, "running")),
         ("FAILED", 3, (3, "finished with failed trials")),
         ("FAILED", 2, (1, "failed")),
-        ("TIMEOUT", None, (1, "failed (TIMEOUT)")),
+        ("TIMEOUT", 143, (1, "failed (TIMEOUT)")),
         (None, None, (1, "failed (it was cancelled or killed")),
     ],
 )

@@ -8,6 +8,7 @@ import typer
 
 from garbf.errors import InputError
 from garbf_jobs.exits import Exit
+from garbf_jobs.job_flags import Overrides
 
 if TYPE_CHECKING:
     from garbf_jobs.job import Job
@@ -39,9 +40,7 @@ def submit(
     sbatch: Annotated[
         list[str] | None, typer.Option(metavar="OPTION", help="Slurm: as in --sbatch=--time=2:00:00.")
     ] = None,
-    overrides: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the job.")
-    ] = None,
+    overrides: Overrides = None,
 ) -> None:
     """Send a job to a Ray cluster or to Slurm, and return at once."""
     from garbf_jobs.job import load_job

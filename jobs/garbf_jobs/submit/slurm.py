@@ -49,8 +49,9 @@ class SlurmJob(Submission):
             ),
         ]
         command = [sys.executable, "-P", "-m", "garbf_jobs.submit.allocation", str(copy), str(out), *settings]
+        # The trap makes the shell outlast a cancelled run, so the job is listed until the folder is free.
         script = (
-            f"#!/bin/sh\n{shlex.join(command)}\ncode=$?\n"
+            f"#!/bin/sh\ntrap : TERM\n{shlex.join(command)}\ncode=$?\n"
             f'echo $code > {shlex.quote(str(out / FOLDER))}/"exit-$SLURM_JOB_ID"\nexit $code\n'
         )
         answer = _slurm(
@@ -79,10 +80,12 @@ class SlurmJob(Submission):
             return Status(State.RUNNING)
         if state == "CANCELLED":
             return Status(State.CANCELLED)
+        if state not in ("", "COMPLETED", "FAILED"):
+            return Status(State.FAILED, state)
         exit_file = out / FOLDER / f"exit-{self.id}"
         if exit_file.exists():
             return Status(State.after(int(exit_file.read_text() or -1)))
-        return Status(State.FAILED, state or "it was cancelled or killed, and Slurm no longer lists it")
+        return Status(State.FAILED, "it was cancelled or killed")
 
     def logs(self, out: Path) -> str:
         return (out / _LOG).read_text(errors="replace") if (out / _LOG).exists() else ""

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from garbf.files import replacing
 from garbf_jobs.exits import Exit
 
 FOLDER = "submission"
@@ -50,9 +51,8 @@ class Submission(BaseModel, ABC):
     id: str
 
     def record(self, out: Path) -> None:
-        draft = out / f"{self.RECEIPT}.new"
-        draft.write_text(self.model_dump_json(indent=2))
-        draft.replace(out / self.RECEIPT)
+        with replacing(out / self.RECEIPT) as draft:
+            draft.write_text(self.model_dump_json(indent=2))
 
     @abstractmethod
     def status(self, out: Path) -> Status: ...
