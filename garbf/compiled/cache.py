@@ -8,10 +8,8 @@ import hashlib
 import logging
 import os
 import pickle
-import re
 import sys
 from contextlib import ExitStack, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +19,21 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
 from platformdirs import user_cache_dir
 
+from garbf.compiled.identity import ingredients, package_digest
+from garbf.files import replacing
+
 _loaded: dict[str, Any] = {}  # machine code lives only as long as its compile result
 
 
-def compiled(dispatcher: Any, signature: tuple[Any, ...], owner: Any) -> Any:
+def compiled(dispatcher: Any, signature: tuple[Any, ...], label: str) -> Any:
     """The entry point of `dispatcher` for `signature`, compiled at most once on a machine."""
     target = dispatcher.targetctx.codegen().magic_tuple()
-    identity = (_sources(owner.__module__), signature, target, numba.__version__, sys.version)
-    name = f"{owner.__name__}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}"
+    code = package_digest(), ingredients(dispatcher.py_func)
+    identity = (code, signature, target, numba.__version__, sys.version)
+    name = f"{label}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}"
     if name not in _loaded:
         path = Path(os.environ.get("GARBF_CACHE") or user_cache_dir("garbf"), name)
-        result = _load(dispatcher, path) or _compile(dispatcher, signature, path, owner.__name__)
+        result = _load(dispatcher, path) or _compile(dispatcher, signature, path, label)
         _loaded.setdefault(name, result)  # another thread may be running its own copy by now
     return _loaded[name].entry_point
 
@@ -54,25 +56,6 @@ def _compile(dispatcher: Any, signature: tuple[Any, ...], path: Path, label: str
         logging.getLogger("garbf").info("Compiling %s for this machine; later runs skip this.", label)
         dispatcher.compile(signature)
         result = dispatcher.overloads[signature]
-        with suppress(OSError):
-            draft = path.with_suffix(".draft")
+        with suppress(OSError), replacing(path) as draft:
             draft.write_bytes(dumps(result._reduce()))
-            draft.replace(path)
         return result
-
-
-@cache
-def _sources(module: str) -> list[bytes]:
-    """The text of `module` and of every part of this package that it imports."""
-    texts: dict[str, bytes] = {}
-    queue = [module, "garbf.driver"]
-    while queue:
-        name = queue.pop()
-        if name not in texts:
-            top = Path(__file__).parents[2].joinpath(*name.split("."))
-            own = getattr(sys.modules.get(name), "__file__", None) or top.with_suffix(".py")
-            files = [path for path in (Path(own), top / "__init__.py") if path.is_file()]
-            texts[name] = files[0].read_bytes() if files else b""
-            for parent, names in re.findall(r"^from (garbf[\w.]*) import (.*)", texts[name].decode(), re.M):
-                queue += [parent, *(f"{parent}.{n}" for n in re.findall(r"\w+", names))]
-    return [hashlib.sha256(texts[name]).digest() for name in sorted(texts)]

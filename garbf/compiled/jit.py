@@ -58,9 +58,9 @@ class Kernel(Generic[P, R]):
     """A compiled function that Python calls. It releases the GIL, and is kept on disk once compiled."""
 
     def __init__(self, function: Callable[P, R], owner: Any = None) -> None:
-        """`owner` is the class or function whose name and source identify the code, if not `function`."""
+        """`owner` is the class that names the kernel in notices and in the cache, if not `function`."""
         self._function = function
-        self._owner = owner or function
+        self._label = (owner or function).__name__
         self._entries: dict[bytes, Callable[P, R]] = {}
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -72,7 +72,7 @@ class Kernel(Generic[P, R]):
         if fingerprint not in self._entries:
             signature = tuple(_writable(numba.typeof(arg)) for arg in args)
             dispatcher = _jit(nogil=True)(self._function)
-            self._entries[fingerprint] = cache.compiled(dispatcher, signature, self._owner)
+            self._entries[fingerprint] = cache.compiled(dispatcher, signature, self._label)
         return self._entries[fingerprint]
 
 
