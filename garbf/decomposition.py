@@ -1,16 +1,12 @@
 """Column selection by SVD and pivoted QR, as a request and an answer that can cross processes."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from garbf.arrays import Floats, Integers
-
-if TYPE_CHECKING:
-    from threadpoolctl import ThreadpoolController
+from garbf.blas import one_thread
 
 _GRAM_RESOLVES = 1 - 1e-9  # up to this energy, AᵀA gives the singular values and vectors well enough
 _FAR = 1e6  # widths
@@ -53,9 +49,9 @@ def decompose(request: Request) -> Answer:
     from scipy.linalg import lapack  # on small matrices, SciPy's wrappers cost more than the work
 
     matrix, energy, limit, gaussians = request
-    largest = np.abs(np.asarray_chkfinite(matrix)).max(initial=0)
+    largest = np.abs(np.asarray_chkfinite(matrix)).max(initial=0) if gaussians is None else 1.0
     count = matrix.shape[1] if gaussians is None else gaussians.shape[2]
-    if not len(matrix) or not count or (gaussians is None and not largest):
+    if not len(matrix) or not count or not largest:
         return Answer(np.arange(0))
     with one_thread():
         matrix = matrix / largest if gaussians is None else _activations(matrix, *gaussians.swapaxes(0, 1))
@@ -101,19 +97,6 @@ def _activations(points: Floats, centres: Floats, sharpness: Floats) -> Floats:
     exponents -= (weights * c * c).sum(axis=1)
     np.fmax(exponents, _LEAST_EXPONENT, out=exponents)
     return np.exp(np.minimum(exponents, 0, out=exponents), out=exponents)
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """Keep BLAS to one thread: rounding, and with it every pivot, is then the same in any process."""
-    return cast(AbstractContextManager[object], _blas().limit(limits=1))
-
-
-@cache
-def _blas() -> "ThreadpoolController":
-    import scipy.linalg  # noqa: F401  (it loads a BLAS of its own, which the controller must find)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
 
 
 class _Done(NamedTuple):

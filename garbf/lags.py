@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from garbf import arguments
 from garbf.arrays import Floats, Integers
-from garbf.decomposition import Answer, Request, decompose, one_thread
+from garbf.blas import one_thread
+from garbf.decomposition import Answer, Request, decompose
 from garbf.errors import InputError
+from garbf.history import LARGEST
 
 ENERGY = 0.997
 MAX_WINDOW = 500
@@ -73,7 +75,7 @@ def lags_in(answer: Answer) -> Integers:
 
 def _stretches(series: Floats, length: int, least: int, most: int) -> Floats:
     """Evenly spread runs of `length` samples with no gap."""
-    gaps = np.concatenate([[0], np.cumsum(~np.isfinite(series))])
+    gaps = np.concatenate([[0], np.cumsum(~(np.abs(series) <= LARGEST))])
     starts = np.flatnonzero(gaps[length:] == gaps[:-length])
     if len(starts) < least:
         raise InputError(

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from garbf.blas import one_thread
 from garbf.decomposition import Request, decompose
 from ran import twins
 
@@ -21,6 +23,7 @@ def test_activations_are_built_in_any_units():
     points[7] = 1e100
     expected = decompose(Request(np.exp(-(((points[..., None] - centres) * sharpness) ** 2).sum(1)), 0.99))
     gaussians = np.stack([1e9 * centres + 1e12, sharpness / 1e9], axis=1)
+    points[7] = np.inf  # as a covariate that overflowed
     answer = decompose(Request(1e9 * points + 1e12, 0.99, gaussians=gaussians))
     np.testing.assert_array_equal(answer.columns, expected.columns)
 
@@ -32,3 +35,16 @@ def test_independent_columns_are_kept():
     assert len(columns) == np.linalg.matrix_rank(matrix[:, columns]) == 3
     assert len(decompose(Request(matrix, limit=2)).columns) == 2
     assert len(decompose(Request(matrix[:, :0])).columns) == 0
+
+
+def test_blas_keeps_to_one_thread_until_the_last_of_overlapping_blocks_ends():
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    first, second = one_thread(), one_thread()
+    with threadpool_limits(2):
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert threads() == {1}
+        assert threads() == {2}
