@@ -30,6 +30,10 @@ _ON_DEMAND = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("garbf")
     if name not in _ON_DEMAND:
         raise AttributeError(f"module 'garbf' has no attribute {name!r}")
     found = globals()[name] = pkgutil.resolve_name(_ON_DEMAND[name])

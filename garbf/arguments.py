@@ -25,20 +25,30 @@ def _floats(given: ArrayLike, name: str) -> Floats:
 
 def values(given: ArrayLike) -> Floats:
     array = _floats(given, "values")
+    if array.ndim == 2 and array.shape[1] == 1:  # a table's one column
+        return array.reshape(-1)
     if array.ndim != 1:
         raise InputError(f"values must have one dimension, not the shape {array.shape}")
     return array
+
+
+def value(given: ArrayLike) -> float:
+    array = _floats(given, "values")
+    if array.size != 1:
+        raise InputError(f"`step` takes one value, not {array.size}: give several to `run`")
+    return float(array.item())
 
 
 def inputs(given: ArrayLike | None, samples: int, width: int) -> Floats:
     array = np.empty((samples, 0)) if given is None else _floats(given, "inputs")
     if array.ndim == 1:
         array = array.reshape(-1, 1)
-    if array.shape != (samples, width):
+    if array.ndim == 2 and array.shape[1] != width:
         raise InputError(
-            f"inputs must have the shape {(samples, width)}, not {array.shape}: "
-            "a row for each sample, and as many covariates as with the first one"
+            f"the model has {width} covariates, fixed by its first call, and `inputs` has {array.shape[1]}"
         )
+    if array.shape != (samples, width):
+        raise InputError(f"inputs must have a row for each sample, as {(samples, width)}, not {array.shape}")
     return array
 
 

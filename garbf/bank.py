@@ -31,6 +31,18 @@ class Observation(NamedTuple):
     """The sample's error as a multiple of the stream's usual error; NaN where none was scored."""
 
 
+class Batch(NamedTuple):
+    """Checked samples and room for their forecasts, in the order of the driver's arguments."""
+
+    streams: Integers
+    values: Floats
+    inputs: Floats
+    out: Floats
+    bands: Floats = _NO_BANDS
+    coverage: float = 0.0
+    real: bool = True
+
+
 class Bank(Store):
     """Independent streams, numbered from 0, that share a model's parameters. It is not thread-safe.
 
@@ -69,16 +81,17 @@ class Bank(Store):
 
     def advance(self, streams: ArrayLike, values: ArrayLike, inputs: ArrayLike | None = None) -> Floats:
         """Feed values[i] to stream streams[i], in order, and return the forecast made after each."""
-        return self._feed(*self._batch(streams, values, inputs))
+        self._feed(batch := self._batch(streams, values, inputs))
+        return batch.out
 
     def observe(
         self, streams: ArrayLike, values: ArrayLike, inputs: ArrayLike | None = None, coverage: float = 0.9
     ) -> Observation:
         """`advance`, with an interval around each forecast and a surprise score for each sample."""
         batch = self._batch(streams, values, inputs)
-        bands = np.empty((2, len(batch[0])))
-        forecasts = self._feed(*batch, bands, arguments.coverage(coverage))
-        return Observation(forecasts, forecasts - bands[0], forecasts + bands[0], bands[1])
+        half, surprise = bands = np.empty((2, len(batch.out)))
+        self._feed(Batch(*batch[:4], bands, arguments.coverage(coverage)))
+        return Observation(batch.out, batch.out - half, batch.out + half, surprise)
 
     def step(self, value: float, inputs: ArrayLike | None = None) -> float:
         """`advance` for one sample of stream 0, at the least cost."""
@@ -90,7 +103,7 @@ class Bank(Store):
         try:
             cell[0] = value
         except TypeError:
-            cell[0] = arguments.values([value])[0]
+            cell[0] = arguments.value(value)
         while not call():
             self.model.attend(self, 0)
         forecast: float = cell[1]
@@ -99,7 +112,8 @@ class Bank(Store):
     def imagine(self, streams: Integers, surprises: Floats) -> Floats:
         """Feed each stream its own latest forecast plus a surprise, learning nothing. Use it on a `fork`."""
         held = np.full((len(streams), self.inputs), math.nan)
-        return self._feed(streams, surprises, held, real=False)
+        self._feed(batch := self._batch(streams, surprises, held)._replace(real=False))
+        return batch.out
 
     def latest(self, streams: ArrayLike) -> Floats:
         """The newest forecast of each stream; NaN before its first good sample."""
@@ -129,7 +143,7 @@ class Bank(Store):
 
         The next call reuses the same bank.
         """
-        self._fork.adopt(self, streams, room)
+        self._fork.adopt(self, self.checked(streams), room)
         return self._fork
 
     def describe(self, stream: int) -> dict[str, Any]:
@@ -144,32 +158,26 @@ class Bank(Store):
             "rmse": math.sqrt(self.errors.square_sum[stream] / scored) if scored else None,
         } | self.model.facts(self, stream)
 
-    def _batch(
-        self, streams: ArrayLike, values: ArrayLike, inputs: ArrayLike | None
-    ) -> tuple[Integers, Floats, Floats]:
+    def _batch(self, streams: ArrayLike, values: ArrayLike, inputs: ArrayLike | None) -> Batch:
         samples = arguments.values(values)
-        chosen = arguments.streams(streams, len(self), len(samples))
-        return chosen, samples, arguments.inputs(inputs, len(samples), self.inputs)
+        count = len(samples)
+        chosen = arguments.streams(streams, len(self), count)
+        return Batch(chosen, samples, arguments.inputs(inputs, count, self.inputs), np.empty(count))
 
-    def _feed(
-        self,
-        streams: Integers,
-        values: Floats,
-        inputs: Floats,
-        bands: Floats = _NO_BANDS,
-        coverage: float = 0.0,
-        real: bool = True,
-    ) -> Floats:
-        out = np.empty(len(values))
-        fed, stride = 0, _FIRST_STRIDE
-        while fed < len(values):
-            stop, began = min(fed + stride, len(values)), time.perf_counter()
-            fed = self._kernel(streams, values, inputs, out, bands, coverage, real, fed, stop)
-            if fed < stop:
-                self.model.attend(self, int(streams[fed]))
-            elif time.perf_counter() - began < _STRIDE_SECONDS:
-                stride *= 2
-        return out
+    def _feed(self, batch: Batch) -> None:
+        fed, count = 0, len(batch.values)
+        while (fed := self._until_waiting(batch, fed, count)) < count:
+            self.model.attend(self, int(batch.streams[fed]))
+
+    def _until_waiting(self, batch: Batch, start: int, stop: int) -> int:
+        """Feed samples `start` to `stop`, or up to one whose stream waits. Return the first one not fed."""
+        stride = _FIRST_STRIDE
+        while True:
+            end, began = min(start + stride, stop), time.perf_counter()
+            start = self._kernel(*batch, start, end)
+            if start < end or start == stop:
+                return start
+            stride = 2 * stride if time.perf_counter() - began < _STRIDE_SECONDS else (stride + 1) // 2
 
     @cached_property
     def _fork(self) -> "Bank":
@@ -178,13 +186,11 @@ class Bank(Store):
     @cached_property
     def _kernel(self) -> "partial[int]":
         own = (self.plan, self.state, self.history, self.errors)
-        sample = (counters(1), np.empty(1), np.empty((1, self.inputs)), np.empty(1), _NO_BANDS)
-        return partial(driver(type(self.model)).entry(*own, *sample, 0.0, True, 0, 0), *own)
+        example = Batch(counters(1), np.empty(1), np.empty((1, self.inputs)), np.empty(1))
+        return partial(driver(type(self.model)).entry(*own, *example, 0, 0), *own)
 
     @cached_property
     def _single(self) -> tuple["partial[int]", Any, Floats]:
         cell, inputs = np.empty(2), np.empty((1, self.inputs))
-        call = partial(
-            self._kernel, self.checked([0]), cell[:1], inputs, cell[1:], _NO_BANDS, 0.0, True, 0, 1
-        )
-        return call, cell.data, inputs
+        batch = Batch(self.checked([0]), cell[:1], inputs, cell[1:])
+        return partial(self._kernel, *batch, 0, 1), cell.data, inputs

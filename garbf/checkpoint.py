@@ -1,9 +1,7 @@
 """A model on disk: a NumPy archive of its state, and a JSON header with its parameters. No pickle."""
 
 import json
-import os
 import sys
-import uuid
 import zipfile
 from os import PathLike
 from pathlib import Path
@@ -13,6 +11,7 @@ import numpy as np
 
 from garbf.arrays import Arrays
 from garbf.errors import InputError
+from garbf.files import replacing
 from garbf.registry import KINDS, create
 
 if TYPE_CHECKING:
@@ -28,18 +27,8 @@ def save(bank: "Bank", path: str | PathLike[str]) -> None:
     if any(array.dtype.hasobject for array in arrays.values()):
         raise InputError(f"{model.kind} keeps its state in Python objects; only a garbf.Model can be saved")
     header = {"format": FORMAT, "kind": model.kind, "params": model.params, "inputs": bank.inputs}
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
-        with draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, header=np.array(json.dumps(header).encode()), **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, header=np.array(json.dumps(header).encode()), **arrays)
 
 
 def load(path: str | PathLike[str]) -> "Model":
@@ -51,7 +40,8 @@ def load(path: str | PathLike[str]) -> "Model":
         raise InputError(f"{path} holds a model of kind {kind!r}: import its module before loading it")
     try:
         model = create(kind, **header["params"])
-        model.own_bank(header["inputs"]).restore([0], arrays)
+        if any(array.any() for array in arrays.values()):  # a fresh model may still take any covariates
+            model.own_bank(header["inputs"]).restore([0], arrays)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return model
@@ -63,7 +53,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Arrays]:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 header = json.loads(archive["header"].item())
                 if header["format"] <= FORMAT:
-                    return header, {name: archive[name] for name in archive}
+                    return header, {name: archive[name] for name in archive if name != "header"}
         except (zipfile.BadZipFile, KeyError, TypeError, ValueError, EOFError, OSError) as error:
             raise InputError(f"{path} is cut short, damaged or not a garbf checkpoint: {error}") from None
     raise InputError(

@@ -1,5 +1,6 @@
 """Scores of forecasts against the values that followed, in constant memory."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from garbf import arguments
 from garbf.arrays import Arrays, Floats, Integers, counters
 from garbf.compiled import Kernel, inlined
+from garbf.errors import InputError
 from garbf.history import is_good
 
 SEGMENT = 250  # samples in a window of the segmental SNR
@@ -65,6 +67,8 @@ class Scorer:
     def __init__(self, edges: ArrayLike, horizon: int = 1, season: int = 1) -> None:
         """`edges` is [stream, span + 1]. MASE compares with the value `season` samples before the target."""
         self.edges = np.ascontiguousarray(edges, np.int64)
+        if self.edges.ndim != 2 or not self.edges.shape[1] or min(horizon, season) < 1:
+            raise InputError("edges must have a row for each stream, and horizon and season be 1 or more")
         streams, spans = self.edges.shape[0], self.edges.shape[1] - 1
         self._sums = _Sums(*np.zeros((len(_Sums._fields), streams, spans)))
         self._progress = _Progress(
@@ -78,8 +82,6 @@ class Scorer:
         )
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        import copy
-
         vars(self).update(copy.deepcopy(state))  # Ray hands over arrays that must not be written
 
     def update(
@@ -94,7 +96,7 @@ class Scorer:
         chosen = arguments.streams(streams, len(self.edges), len(samples))
         halves = np.empty(0) if half_widths is None else arguments.values(half_widths)
         if len(made) != len(samples) or len(halves) not in (0, len(samples)):
-            raise ValueError("each value needs one forecast")
+            raise InputError("each value needs one forecast")
         _update(self._sums, self._progress, self.edges, chosen, samples, made, halves)
 
     def total(self, spans: slice = slice(None)) -> Arrays:

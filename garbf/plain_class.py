@@ -6,14 +6,17 @@ The class needs only `step(value) -> forecast`. Gaps, intervals and running erro
 import copy
 import inspect
 import math
+from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import model_validator
 
+from garbf import arguments
 from garbf.arrays import Arrays, Floats, Integers
-from garbf.bank import _NO_BANDS, Bank
+from garbf.bank import Bank, Batch
 from garbf.compiled import inlined
 from garbf.errors import InputError
 from garbf.history import LARGEST, Recent
@@ -34,6 +37,23 @@ class _Answers(NamedTuple):
 def _echo(plan: _Answers, state: Any, stream: int, recent: Recent) -> float:
     plan.taken[0] += 1
     return float(plan.forecasts[plan.taken[0] - 1])
+
+
+@dataclass(slots=True)
+class _Stream:
+    """The user's object, and the last good sample and covariates, which stand in for gaps."""
+
+    predictor: Any
+    value: float
+    inputs: Floats
+
+    def step(self, value: float, inputs: Floats) -> float:
+        if abs(value) <= LARGEST:
+            self.value = value
+        if not len(self.inputs):
+            return float(self.predictor.step(self.value))
+        np.copyto(self.inputs, inputs, where=np.abs(inputs) <= LARGEST)
+        return float(self.predictor.step(self.value, inputs=self.inputs.copy()))
 
 
 class _ObjectBank(Bank):
@@ -68,8 +88,8 @@ class _ObjectBank(Bank):
     def forecast(self, streams: ArrayLike, steps: int) -> Floats:
         if not hasattr(resolve(self.model.path), "forecast"):
             raise InputError(f"{self.model.path} has no method `forecast(steps)`")
-        objects = self._objects[self.checked(streams)]
-        paths = [np.full(steps, math.nan) if own is None else own.forecast(steps) for own in objects]
+        objects, unknown = self._objects[self.checked(streams)], np.full(arguments.steps(steps), math.nan)
+        paths = [unknown if own is None else own.predictor.forecast(steps) for own in objects]
         return np.array(paths, np.float64).reshape(len(objects), steps)
 
     def forecast_intervals(
@@ -82,39 +102,24 @@ class _ObjectBank(Bank):
         )
         return path, path - half, path + half
 
-    def _feed(
-        self,
-        streams: Integers,
-        values: Floats,
-        inputs: Floats,
-        bands: Floats = _NO_BANDS,
-        coverage: float = 0.0,
-        real: bool = True,
-    ) -> Floats:
-        out = np.empty(len(values))
-        for start in range(0, len(values), _BLOCK):
-            stop = min(start + _BLOCK, len(values))
-            forecasts = self._ask(streams[start:stop], values[start:stop], inputs[start:stop])
+    def _feed(self, batch: Batch) -> None:
+        for start in range(0, len(batch.values), _BLOCK):
+            stop = min(start + _BLOCK, len(batch.values))
+            forecasts = self._ask(
+                batch.streams[start:stop], batch.values[start:stop], batch.inputs[start:stop]
+            )
             self.plan.forecasts[: len(forecasts)], self.plan.taken[0] = forecasts, 0
-            self._kernel(streams, values, inputs, out, bands, coverage, real, start, stop)
-        return out
+            self._kernel(*batch, start, stop)
 
     def _ask(self, streams: Integers, values: Floats, inputs: Floats) -> list[float]:
-        stand_ins: dict[int, float] = {}
+        rows = inputs if self.inputs else repeat(inputs[0])
         forecasts = []
-        for at, (stream, value) in enumerate(zip(streams.tolist(), values.tolist(), strict=True)):
+        for stream, value, row in zip(streams.tolist(), values.tolist(), rows, strict=False):
             own = self._objects[stream]
-            if abs(value) <= LARGEST:
-                stand_ins[stream] = value
-                if own is None:
-                    own = self._objects[stream] = self.model.instance()
-            elif own is None:
-                continue
-            else:
-                value = stand_ins.get(
-                    stream, float(self.history.samples[stream, 0, self.history.head[stream]])
-                )
-            forecasts.append(float(own.step(value, inputs=inputs[at]) if self.inputs else own.step(value)))
+            if own is None and abs(value) <= LARGEST:
+                own = self._objects[stream] = _Stream(self.model.instance(), value, np.zeros(self.inputs))
+            if own is not None:
+                forecasts.append(own.step(value, row))
         return forecasts
 
 

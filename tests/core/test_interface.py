@@ -18,6 +18,11 @@ class Mean:
         return self.mean
 
 
+class Sum:
+    def step(self, value, inputs):
+        return value + inputs[0]
+
+
 @pytest.mark.parametrize(
     ("kind", "params", "words"),
     [
@@ -45,8 +50,9 @@ def test_bad_parameters_are_named(kind, params, words):
         (lambda model: model.run([[1.0, 2.0]]), "one dimension"),
         (lambda model: model.run(["1.0"]), "real numbers"),
         (lambda model: model.step("a"), "real numbers"),
-        (lambda model: model.step(1.0, inputs=[2.0]), "as many covariates"),
-        (lambda model: model.run([1.0, 2.0], inputs=[[2.0]]), "a row for each sample"),
+        (lambda model: model.step(1.0, inputs=[2.0]), "has 0 covariates, fixed by its first call"),
+        (lambda model: model.step([1.0, 2.0]), "one value, not 2"),
+        (lambda model: model.run([1.0, 2.0], inputs=np.empty((1, 0))), "a row for each sample"),
         (lambda model: model.forecast(-1), "steps"),
         (lambda model: model.interval(90), "between 0 and 1"),
         (lambda model: model.own_bank(0).advance([0, 1], [1.0, 2.0]), "no stream 1"),
@@ -66,7 +72,7 @@ def test_any_array_of_numbers_will_do():
     frozen = whole.astype(float)
     frozen.flags.writeable = False
     expected = garbf.create("garbf").run(frozen)
-    for values in (whole, whole.tolist(), whole.astype(">f4"), np.c_[frozen, frozen][:, 0]):
+    for values in (whole, whole.tolist(), whole.astype(">f4"), np.c_[frozen, frozen][:, 0], whole[:, None]):
         np.testing.assert_array_equal(garbf.create("garbf").run(values), expected)
     assert garbf.create("last").run(np.ma.array([1, 2], mask=[0, 1])).tolist() == [1, 1]
 
@@ -83,6 +89,15 @@ def test_a_plain_class_runs_like_a_kind():
     bank = garbf.Bank(garbf.create(f"{__name__}:Mean", rate=0.5), streams=2)
     np.testing.assert_array_equal(bank.advance([0, 1, 0, 1], [2.0, np.nan, np.nan, 8.0]), [1, np.nan, 1.5, 4])
     assert bank.describe(0)["gaps"] == 1
+
+
+def test_a_plain_class_sees_no_gap_in_its_covariates():
+    assert garbf.create(f"{__name__}:Sum").run([1, 1, 1], [np.nan, 5, np.inf]).tolist() == [1, 6, 6]
+
+
+def test_a_model_saved_fresh_takes_any_covariates(tmp_path):
+    garbf.create("last").save(tmp_path / "model")
+    assert garbf.load(tmp_path / "model").step(1.0, inputs=[2.0]) == 1.0
 
 
 def test_a_bank_resizes_resets_and_moves_streams():

@@ -5,16 +5,16 @@ change a forecast.
 """
 
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from garbf.arrays import Arrays, Floats, Integers
-from garbf.bank import Bank
+from garbf.arrays import Arrays, Integers
+from garbf.bank import Bank, Batch
 from garbf.decomposition import Pending, Request
 from garbf.kinds.ran.network import SEEN, SHARPNESS, UNITS
 from garbf.kinds.ran.pruning import ANSWERED, ASKING, DUE, POSTED
@@ -23,19 +23,8 @@ from garbf.lags import lag_request, lags_in
 if TYPE_CHECKING:
     from garbf.kinds.ran import RanQr
 
-_BATCH = 8  # the most streams whose requests travel together
+_COMPANY = 8  # the most streams whose requests travel together
 _LEAD = 4  # new lags need this many votes, beyond twice those of the lags in use
-_STRIDE = 16_384  # samples; compiled code cannot be interrupted, so it returns this often
-_NO_BANDS = np.empty((2, 0))
-
-_Span = Callable[[int, int], int]
-"""The kernel on one batch: (start, stop) to the first sample not fed."""
-
-
-def _until_waiting(kernel: _Span, start: int, stop: int) -> int:
-    while (fed := kernel(start, min(start + _STRIDE, stop))) == start + _STRIDE:
-        start = fed
-    return fed
 
 
 @dataclass
@@ -74,43 +63,37 @@ class PruningBank(Bank):
             self._collect(stream)
         return super().export(chosen)
 
-    def _feed(
-        self,
-        streams: Integers,
-        values: Floats,
-        inputs: Floats,
-        bands: Floats = _NO_BANDS,
-        coverage: float = 0.0,
-        real: bool = True,
-    ) -> Floats:
-        out = np.empty(len(values))
-        kernel = partial(self._kernel, streams, values, inputs, out, bands, coverage, real)
-        fed = _until_waiting(kernel, 0, len(values))
-        if fed < len(values):
+    def _feed(self, batch: Batch) -> None:
+        fed = self._until_waiting(batch, 0, len(batch.values))
+        if fed < len(batch.values):
             # The rest goes stream by stream, so that one can wait for its answer while the others go on.
-            order = fed + np.argsort(streams[fed:], kind="stable")
-            streams, rest = streams[order], np.empty(len(order))
-            rest_bands = np.empty((2, len(order))) if bands.size else bands
-            batch = (streams, values[order], inputs[order], rest, rest_bands)
-            self._take_turns(partial(self._kernel, *batch, coverage, real), streams)
-            out[order] = rest
-            if bands.size:
-                bands[:, order] = rest_bands
-        return out
+            order = fed + np.argsort(batch.streams[fed:], kind="stable")
+            rest = batch._replace(
+                streams=batch.streams[order],
+                values=batch.values[order],
+                inputs=batch.inputs[order],
+                out=np.empty(len(order)),
+                bands=np.empty((2, len(order))) if batch.bands.size else batch.bands,
+            )
+            self._take_turns(rest)
+            batch.out[order] = rest.out
+            if batch.bands.size:
+                batch.bands[:, order] = rest.bands
 
-    def _take_turns(self, kernel: _Span, streams: Integers) -> None:
+    def _take_turns(self, batch: Batch) -> None:
+        streams = batch.streams
         # With few streams, a request that waited for company would leave the ranks idle.
-        batch = min(_BATCH, int(np.count_nonzero(streams[1:] != streams[:-1])) // 4)
+        company = min(_COMPANY, int(np.count_nonzero(streams[1:] != streams[:-1])) // 4)
         phases, turns = self.state.rounds.phase, deque([(0, len(streams), False)])
         while turns:
             start, stop, waited = turns.popleft()
             if waited:
                 self._collect(int(streams[start]))
-            while (start := _until_waiting(kernel, start, stop)) < stop:
+            while (start := self._until_waiting(batch, start, stop)) < stop:
                 stream = int(streams[start])
                 if phases[stream] == ASKING:
                     self._ask(stream)
-                    if len(self._unsent) >= batch:
+                    if len(self._unsent) >= company:
                         self._send()
                 else:
                     end = int(streams.searchsorted(stream, "right"))

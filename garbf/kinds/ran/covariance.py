@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from garbf.arrays import Floats, zeros
 from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import first_lanes, maximum, peek, store, total
-from garbf.kinds.ran.lanes import LANES, load, minimum, splat
+from garbf.compiled.vectors import first_lanes, maximum, minimum, peek, store, total
+from garbf.kinds.ran.lanes import LANES, load, splat
 
 _PRIOR = 0.3  # a new weight's variance, in squared spans
 _TILE = LANES * LANES

@@ -1,7 +1,7 @@
 """The vectors of this kind. Their width is the same on any CPU, and so is the layout of the state."""
 
 from garbf.compiled import inlined
-from garbf.compiled.vectors import Vector, loader, maximum, splatter
+from garbf.compiled.vectors import loader, splatter
 
 LANES = 8
 load, splat = loader(LANES), splatter(LANES)
@@ -12,8 +12,3 @@ def whole_vectors(count: int) -> int:
 
 
 padded = inlined(whole_vectors)
-
-
-@inlined
-def minimum(vector: Vector, bound: Vector | float) -> Vector:
-    return 0.0 - maximum(0.0 - vector, 0.0 - bound)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from garbf.arrays import Floats, Integers, counters, zeros
 from garbf.compiled import inlined, routine
-from garbf.compiled.vectors import Vector, exp, first_lanes, lane, peek, store, total
+from garbf.compiled.vectors import Vector, exp, first_lanes, lane, minimum, peek, store, total
 from garbf.kinds.ran.covariance import Covariance, blank_covariance, forget, remove
-from garbf.kinds.ran.lanes import LANES, load, minimum, padded, splat, whole_vectors
+from garbf.kinds.ran.lanes import LANES, load, padded, splat, whole_vectors
 
 CENTRE, SHARPNESS, CENTRE_VARIANCE, WIDTH_VARIANCE = range(4)
 """A unit's numbers along one input. Sharpness is 1 / width; only Kalman training keeps the variances."""
