@@ -200,3 +200,29 @@ def test_doubt_names_the_setting_that_settles_it(read, text, message, setting, f
 def test_refuses(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_interleaved_ids_that_look_like_numbers(read):
+    rows = "".join(f"{name},{step}.5\n" for step in range(9) for name in ("007", "07", "7", "NA"))
+    assert read("series,value\n" + rows).names == ["007", "07", "7", "NA"]
+
+
+def test_a_flag_does_not_cut_series_in_two(read):
+    cases = [(store, dept, day) for store in (1, 2) for dept in (1, 2) for day in range(10, 25)]
+    rows = "".join(f"{s},{d},2024-01-{day},{day}.5,{at % 7 == 0}\n" for at, (s, d, day) in enumerate(cases))
+    assert read("store,dept,date,sales,promotion\n" + rows).names == ["1/1", "1/2", "2/1", "2/2"]
+
+
+def test_a_label_that_some_rows_lack_is_not_their_whole_name(read):
+    text = (
+        "province,country,2020,2021,2022,2023\n,Italy,1,2,3,4\nQuebec,Canada,5,6,7,8\nYukon,Canada,1,2,3,5\n"
+    )
+    assert read(text).names == ["Italy", "Quebec/Canada", "Yukon/Canada"]
+
+
+def test_two_rows_run_together_at_the_end_cost_no_other(read):
+    found = read("a,b\n2,7\n5,4\n3,8\n9,1\n6,24,5\n")
+    assert found[0].tolist() == [2, 5, 3, 9]
+    assert "6,24,5" in found.notes[0]
+    with pytest.raises(InputError, match="3 cells"):
+        read("a,b\n" + "2,7\n5,4\n" * 9 + "6,2,5\n" * 2)

@@ -16,6 +16,7 @@ from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.table import Table, flat
 
 _SURE_IDS = ("unique id", "series id", "series name", "item id", "series")
+_TARGETS = ("y", "value")
 _NEVER_READINGS = {"id", "station", "store", "item", "sku"}
 _LIKELY_IDS = _NEVER_READINGS | {"symbol", "ticker", "sensor", "device", "host", "meter"}
 _LIKELY_LABELS = {"name", "key", "entity", "city", "country", "region", "site", "metric", "variable", "group"}
@@ -27,10 +28,11 @@ _COUNTER = re.compile(
 def named_ids(table: Table, taken: Sequence[str], ticks: Integers | None) -> list[str]:
     """Columns whose names say that they are ids, unless they only number the rows."""
     spoken = {name: words(name) for name in table.names if name not in taken}
+    valued = any(name.lower() in _TARGETS for name in table.names)
     for sure in _SURE_IDS:
         for name in (name for name in spoken if " ".join(spoken[name]) == sure):
-            readings = sure == "series" and table.kinds[name] is Kind.NUMBER and not _in_runs(table, name)
-            if _could_label(table, name) and not readings:
+            doubtful = sure == "series" and table.kinds[name] is Kind.NUMBER and not valued
+            if _could_label(table, name) and (not doubtful or _in_runs(table, name)):
                 return [name]
     crowded = ticks is not None and len(np.unique(ticks)) <= 2  # the first rows show each id once at most
     found = []
@@ -72,7 +74,10 @@ def separating_ids(
         if not gains:
             return ids
         chosen.append(max(gains, key=lambda name: (table.kinds[name] is not Kind.NUMBER, gains[name])))
-        left -= gains[chosen[-1]]
+        left = repeats(chosen)
+    for name in chosen[len(ids) :]:  # a flag, such as a promotion's, helps only until the true ids are found
+        if repeats(fewer := [other for other in chosen if other != name]) <= left:
+            chosen = fewer
     readings = [name for name in spare if table.kinds[name] is Kind.NUMBER and name not in chosen]
     return [name for name in table.names if name in chosen] if readings or targeted else ids
 
@@ -136,9 +141,7 @@ def _unfit(table: Table, name: str, times: list[str], numbers: Numbers, several:
     index = (first and headed and name in table.unnamed) or name.startswith(("Unnamed: 0", "__index_level_"))
     if whole and index:
         return "a row counter"
-    from_start = (
-        first and values[0] in (0, 1) and bool(table.delimiter) and name.lower() not in ("y", "value")
-    )
+    from_start = first and values[0] in (0, 1) and bool(table.delimiter) and name.lower() not in _TARGETS
     return "a row counter" if counts and (named or from_start) else None
 
 

@@ -104,7 +104,8 @@ def _find_end(path: Path, start: int, size: int, frame: Frame, body: list[str]) 
     end, footer = size, []
     for raw in reversed(tail):
         line = raw.decode(errors="replace").strip("\r\n\x1a\0")
-        if not frame.is_footer(line, labels) or line.count('"') == 1:
+        torn = not footer and any(frame.header) and any(split(line, frame.delimiter)[len(frame.header) :])
+        if not (torn or frame.is_footer(line, labels)) or line.count('"') == 1:
             break
         end -= len(raw)
         if re.search(r"\w", line):

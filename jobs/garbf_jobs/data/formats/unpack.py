@@ -15,7 +15,8 @@ MAX_EXPANSION = 500
 _FREE_BYTES = 64 << 20  # any file may unpack to this much
 # A few letters among numbers are too little to tell one national code page from another.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_COMPRESSIONS |= {b"BZh%d" % level: "bz2" for level in range(1, 10)}
 
 
 def head_of(path: Path, size: int = 8) -> bytes:

@@ -146,7 +146,11 @@ def _is_date(name: str) -> bool:
 def _row_labels(table: Table, others: list[str]) -> list[str]:
     """The first column that gives each row a name of its own, or else all those of text."""
     worded = [name for name in others if table.kinds[name] is Kind.TEXT]
-    own = [name for name in worded or others if len(table.sample[name].unique()) == len(table.sample)]
+    own = [
+        name
+        for name in worded or others
+        if len(set(table.sample[name].drop_null().to_pylist())) == len(table.sample)
+    ]
     labels = own[:1] or worded
     if unused := [name for name in others if name not in labels]:
         table.notes.append(f"Left out {listing(unused)}: no step in time.")
