@@ -50,6 +50,8 @@ def spec_of(files: list[str], flags: dict[str, Any]) -> DataSpec:
     given = {name: value for name, value in flags.items() if value is not None}
     for name in given.keys() & _COLUMNS:
         given[name] = [part for value in given[name] for part in value.split(",") if part]
+    if "missing" in given:
+        given["missing"] = list(filter(None, given["missing"]))
     if given.get("delimiter") == "\\t":
         given["delimiter"] = "\t"
     try:

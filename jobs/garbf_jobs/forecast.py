@@ -13,6 +13,7 @@ import pyarrow as pa
 
 import garbf
 from garbf.errors import InputError
+from garbf.files import replacing
 from garbf_jobs.data import Dataset
 from garbf_jobs.data.cells import listing
 from garbf_jobs.data.dataset import blocks
@@ -68,15 +69,11 @@ def write(tables: Iterator[pa.Table], out: Path | None) -> None:
     """Writes CSV, or Parquet to a name that ends so. A file appears only once it is whole."""
     if out is None or (out.exists() and not out.is_file()):
         with open(out or sys.stdout.fileno(), "wb", closefd=bool(out)) as pipe:
-            return _write_csv(tables, pipe)
+            _write_csv(tables, pipe)
+        return
     out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(f".{out.name}.{threading.get_native_id()}")
-    try:
-        with partial.open("wb") as file:
-            (_write_parquet if out.suffix.lower() in (".parquet", ".pq") else _write_csv)(tables, file)
-        partial.replace(out.resolve())
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(out) as draft, draft.open("wb") as file:
+        (_write_parquet if out.suffix.lower() in (".parquet", ".pq") else _write_csv)(tables, file)
 
 
 def _write_csv(tables: Iterator[pa.Table], file: IO[bytes]) -> None:

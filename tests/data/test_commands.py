@@ -105,3 +105,33 @@ def test_forecasts_are_the_models_own_on_any_number_of_threads(command):
     model = garbf.create("rls")
     model.run(table[:, 3], table[:, 5:])
     assert_allclose(found[3:], [model.forecast(3), [np.nan] * 3], rtol=1e-12)
+
+
+def test_a_code_that_keeps_coming_back_must_be_settled(command):
+    Path("air.csv").write_text("co\n" + "2.5\n3\n1.5\n4\n-200\n" * 3)
+    assert "--missing -200" in command("inspect", "air.csv").stdout
+    forecast = ("forecast", "air.csv", "--steps", 1, "--model", "last", "--out", "-")
+    refused = command(*forecast)
+    assert (refused.returncode, "--missing -200" in refused.stderr) == (2, True)
+    assert '"co",1,4,' in command(*forecast, "--missing", -200).stdout
+    assert '"co",1,-200,' in command(*forecast, "--missing", "").stdout
+    command("init", "air.csv", "--missing", "")
+    assert load(load_job("job.toml").data).gaps().sum() == 0
+
+
+@pytest.mark.parametrize(
+    ("unit", "count", "season"), [("h", 200, 24), ("D", 60, 7), ("M", 60, 12), ("M", 30, 1), ("Y", 60, 1)]
+)
+def test_init_takes_the_season_from_the_calendar(command, unit, count, season):
+    times = (np.datetime64("2000", unit) + np.arange(count)).astype("M8[s]")
+    Path("load.csv").write_text("time,load\n" + "".join(f"{time},2.5\n" for time in times))
+    command("init", "load.csv")
+    assert load_job("job.toml").evaluate.season == season
+
+
+def test_the_seasonal_model_repeats_the_year_of_monthly_data(command):
+    rows = "".join(f"{2020 + at // 12}-{at % 12 + 1:02},{at}.5\n" for at in range(36))
+    Path("monthly.csv").write_text("month,sold\n" + rows)
+    assert (
+        ",2023-01-01,24.5," in command("forecast", "monthly.csv", "--steps", 1, "--model", "seasonal").stdout
+    )

@@ -1,5 +1,6 @@
 """Formats, folders, generators and Python objects."""
 
+import bz2
 import json
 import zipfile
 from datetime import datetime
@@ -143,7 +144,7 @@ def test_files_as_their_publishers_save_them(data):
     for name, right in json.loads((data / "awkward/READINGS.json").read_text()).items():
         path, settings = str(data / "awkward" / name), SETTLED.get(name, {})
         for setting in settings:
-            assert setting in " ".join(load(DataSpec(path=path)).notes), name
+            assert setting in " ".join(load(DataSpec(path=path, missing=[])).notes), name
         found = load(DataSpec(path=path, fill_gaps=False, **settings))
         first = found[0]
         assert len(found) == right["n_series"], name
@@ -157,3 +158,21 @@ def test_files_as_their_publishers_save_them(data):
             ends = np.array(found.axes[["first", "last"]][0].tolist(), "M8[us]")
             assert_array_equal(ends, np.array([right["start"], right["end"]], "M8[us]"), name)
             assert found.axes["repeats"][0] == right["duplicate_stamps"], name
+
+
+def test_results_among_the_data_are_not_read_as_data(tmp_path):
+    for name in ("a.csv", "runs/first/metrics.csv", "runs/first/journal.sqlite"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("v\n1\n2\n")
+    for path in (".", "**/*", "runs/first/*.csv"):
+        assert load(DataSpec(path=path), tmp_path).values.tolist() == [1, 2]
+
+
+def test_bzip2_at_any_level(read):
+    assert read(bz2.compress(b"v\n1\n2\n", 1)).values.tolist() == [1, 2]
+
+
+def test_a_list_of_series_of_different_lengths():
+    assert from_object([np.ones(5), [1, 2, 3]]).lengths.tolist() == [5, 3]
+    with pytest.raises(InputError, match="`path`"):
+        from_object("sales.csv")

@@ -29,6 +29,7 @@ def forecast(
     """Forecast the next values of every series in a file, with times and intervals."""
     if not 0 < coverage < 1:
         raise InputError(f"--coverage is {coverage:g}; give a share between 0 and 1, such as 0.9")
+    out = None if out == Path("-") else out
     if out and out.suffix.lower() in (".xlsx", ".json", ".npy", ".arrow", ".feather", ".gz"):
         raise InputError(f"--out writes CSV or Parquet, not {out.suffix}")
     with importing():
@@ -36,11 +37,14 @@ def forecast(
         from garbf_jobs import forecast
         from garbf_jobs.data.files import find_files
 
-        chosen = garbf.create(model, **dict(map(_parameter, param or ())))
+        params = dict(map(_parameter, param or ()))
+        chosen = garbf.create(model, **params)
     spec = spec_of(files, flags)
     if out and out.is_file() and any(map(out.samefile, find_files(spec, Path()))):
         raise InputError(f"--out would overwrite {out}, which is among the files to read")
     dataset = read(spec)
+    if model == "seasonal" and "season" not in params and (season := dataset.season()):
+        chosen = garbf.create(model, season=season, **params)
     forecast.write(forecast.forecast(dataset, chosen, steps, coverage, workers or usable_cores()), out)
 
 

@@ -30,7 +30,7 @@ kind = "rls"
 [evaluate]
 horizon = 1
 warmup = {warmup}  # samples that are learnt, but not scored
-"""
+{season}"""
 
 
 @app.command()
@@ -54,15 +54,19 @@ def init(
         paths = [_seen_from(out.parent, file) for file in files]
         settings = spec.model_dump(exclude_unset=True) | {"path": paths if paths[1:] else paths[0]}
         data = tomli_w.dumps(settings) + "".join(f"# {' '.join(note.split())}\n" for note in dataset.notes)
-        length = int(np.median(dataset.lengths))
+        length, season = int(np.median(dataset.lengths)), dataset.season()
     elif any(value is not None for value in flags.values()):
         raise InputError("the flags say how to read a FILE, but none is given")
     else:
-        length = 5000
-        data = f'generator = "mackey-glass"  # for your own data: path = "sales.csv"\nlength = {length}\n'
+        length, season = 3000, 0
+        data = f'generator = "nlar"  # for your own data: path = "sales.csv"\nlength = {length}\ncount = 8\n'
     lags = [8, 32] if length >= 300 else [2, 6]
+    seasonal = (
+        f"season = {season}  # samples in a cycle of the calendar\n" if 1 < season <= length // 5 else ""
+    )
+    warmup = max(min(length // 5, 1000), season if seasonal else 0)
     out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(_JOB.format(data=data, lags=lags, warmup=min(length // 5, 1000)), encoding="utf-8")
+    out.write_text(_JOB.format(data=data, lags=lags, warmup=warmup, season=seasonal), encoding="utf-8")
     print(f"Wrote {out}. Next: garbf run {shlex.quote(str(out))} --out runs/first")
 
 

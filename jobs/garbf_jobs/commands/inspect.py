@@ -23,6 +23,7 @@ def inspect(
         from garbf_jobs.data import summary
 
     notes: list[str] = []
+    flags["missing"] = flags["missing"] or []  # show a likely code, where other commands stop at it
     dataset = read(spec_of(files, flags), notes.append)
     if as_json:
         print(summary.as_json(dataset))

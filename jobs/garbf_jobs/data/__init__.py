@@ -18,15 +18,17 @@ def load(spec: DataSpec, base_folder: Path | str = ".") -> Dataset:
         return generate(spec)
     from garbf_jobs.data.files import read_files
 
-    return _screened(read_files(spec, Path(base_folder)))
+    return _screened(read_files(spec, Path(base_folder)), spec)
 
 
 def from_object(data: object, spec: DataSpec | None = None) -> Dataset:
     """Read a NumPy array, a pandas, polars or Arrow table, or a dict of columns, as a file would be."""
     from garbf_jobs.data.objects import read_object
 
-    return _screened(read_object(data, spec or DataSpec()))
+    spec = spec or DataSpec()
+    return _screened(read_object(data, spec), spec)
 
 
-def _screened(dataset: Dataset) -> Dataset:
-    return replace(dataset, notes=(*dataset.notes, *suspect_codes(dataset)))
+def _screened(dataset: Dataset, spec: DataSpec) -> Dataset:
+    doubts = suspect_codes(dataset, settled="missing" in spec.model_fields_set)
+    return replace(dataset, notes=(*dataset.notes, *doubts))

@@ -26,6 +26,7 @@ class Pace(IntEnum):
 # A tick is a microsecond since 1970 if the series is `dated`, and otherwise a share of its own unit.
 TICKS = 1_000_000
 DAY = 86_400 * TICKS
+_LONGEST_SEASON = 1440  # the minutes of a day
 AXIS = np.dtype(
     [
         ("pace", np.int8),
@@ -67,6 +68,14 @@ class Dataset:
     @property
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
+
+    def season(self) -> int:
+        """Samples in the calendar's day, week or year, if all series have one step. Otherwise 0."""
+        paces = set(self.axes[["dated", "pace", "step"]][self.lengths > 1].tolist())
+        dated, pace, step = paces.pop() if len(paces) == 1 else (False, Pace.NONE, 0)
+        cycles = {Pace.MONTHS: [12], Pace.FIXED: [DAY, 7 * DAY, 52 * 7 * DAY]}.get(pace, []) if dated else []
+        cycle = next((cycle for cycle in cycles if cycle > step > 0), 0)
+        return int(cycle // step) if cycle and not cycle % step and cycle <= _LONGEST_SEASON * step else 0
 
     def gaps(self) -> NDArray[np.int64]:
         """How many samples of each series are NaN or infinite."""

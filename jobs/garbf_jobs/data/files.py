@@ -19,6 +19,7 @@ from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.data.spill import disk_folder
 from garbf_jobs.data.table import Piece, Table
 
+_OUTPUT_MARKS = ("journal.sqlite", "service.json")
 _PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)(\b|_)", re.I)
 
 
@@ -66,7 +67,7 @@ def _find(pattern: str, folder: Path, notes: list[str]) -> list[Path]:
         if not (path := folder / expanded).exists():
             matches = sorted(glob.glob(expanded, root_dir=folder, recursive=True))  # noqa: PTH207
             if found := [folder / match for match in matches if (folder / match).is_file()]:
-                return found
+                return _without_output(found, notes) or found
             unset = re.search(r"\$\{?(\w+)", expanded)
             raise InputError(f"no file matches {path}" + (f": {unset[1]} is not set" if unset else ""))
     if not path.is_dir():
@@ -82,7 +83,17 @@ def _find(pattern: str, folder: Path, notes: list[str]) -> list[Path]:
         raise InputError(f"the folder {path} has no data files")
     if skipped := sorted(file.name for file in set(visible) - set(found)):
         notes.append(f"Skipped {listing(skipped, 4)}: not data.")
-    return found
+    return _without_output(found, notes) or found
+
+
+def _without_output(files: list[Path], notes: list[str]) -> list[Path]:
+    """A job whose results lie among its data must not read them on its next run."""
+    folders = {folder for parent in {file.parent for file in files} for folder in (parent, *parent.parents)}
+    ours = {folder for folder in folders if any((folder / mark).exists() for mark in _OUTPUT_MARKS)}
+    kept = [file for file in files if ours.isdisjoint(file.parents)] if ours else files
+    if 0 < len(kept) < len(files):
+        notes.append(f"Skipped {listing(sorted(folder.name for folder in ours), 4)}: garbf's own output.")
+    return kept
 
 
 def _titles(paths: list[Path]) -> list[str]:

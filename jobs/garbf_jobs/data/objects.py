@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ from garbf_jobs.data.table import from_arrow
 
 def read_object(data: Any, spec: DataSpec) -> Dataset:
     with naming(f"the {type(data).__name__}"):
+        if isinstance(data, str | PathLike):
+            raise InputError("it is no data. Give a file's name as `path` under [data]")
+        if isinstance(data, list | tuple) and data and np.ndim(data[0]) and len(set(map(np.size, data))) > 1:
+            data = {f"series {place}": values for place, values in enumerate(data, 1)}
         if hasattr(type(data), "collect"):  # a lazy polars frame
             data = data.collect()
         if hasattr(type(data), "to_frame"):  # a pandas or polars series

@@ -10,6 +10,7 @@ import jinja2
 import orjson
 from markupsafe import Markup
 
+from garbf.files import replacing
 from garbf_jobs.report import failures, over_time, ranking, series, structure, trials, verdict, words
 from garbf_jobs.report.run import Run
 
@@ -21,12 +22,9 @@ _HERE = Path(__file__).parent
 def write_report(folder: str | os.PathLike[str]) -> Path:
     """Write the report of the results in `folder` beside them, and return its path."""
     run = Run(Path(folder))
-    page, draft = _render(run), run.folder / f".report-{os.getpid()}"
-    try:
-        draft.write_text(page, "utf-8", errors="replace")
-        return draft.replace(run.folder / "report.html")
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(page := run.folder / "report.html") as draft:
+        draft.write_text(_render(run), "utf-8", errors="replace")
+    return page
 
 
 def _render(run: Run) -> str:
