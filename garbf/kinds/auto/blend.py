@@ -11,12 +11,10 @@ from garbf.arrays import Floats, zeros
 from garbf.compiled import inlined, routine
 from garbf.kinds.auto import ridge
 from garbf.kinds.auto.envelope import Envelope
-from garbf.kinds.auto.members import SHORT
 from garbf.kinds.auto.ridge import Ridge, RidgeFit, blank_ridge_fit
 
 _POWER = 6
-_OVER_BEST, _OVER_PLAIN = 2.0, 1.35
-_RESTING, _WAKING = 1.15, 1.07  # times the loss at which a weight is zero
+_UNWEIGHTED, _WAKING, _RESTING = 2.0, 2.25, 2.5  # times the least loss
 _SLACK = 1.3
 _TRUST_DECAY = 0.999
 _USUAL_RATE = 0.05
@@ -71,26 +69,19 @@ def score(plan: Blend, record: Record, stream: int, made: Floats, value: float, 
     if scale > 0:
         # Loud stretches count for more than quiet ones, but not in full.
         gain = 1 / math.sqrt(record.usual[stream])
-        waking = _WAKING * _cutoff(losses) / losses[-1] if losses[-1] > 0 else 1.0
         for member in range(len(made)):
             error = (value - made[member]) ** 2
             if math.isnan(error):  # resting: its loss sinks until it wakes for another try
-                error = waking * miss * miss
+                error = _WAKING * miss * miss
             losses[member] += (gain * error - losses[member]) / plan.memory
         _fill_disagreements(plan.correction.row, made, 1 / scale)
-        ridge.learn(plan.correction, record.correction, stream, miss / scale)
+        ridge.learn(plan.correction, record.correction, stream, miss / scale, True)
 
 
 @inlined
 def resting_loss(losses: Floats) -> float:
     """A network whose loss is above this need not forecast."""
-    return _RESTING * _cutoff(losses)
-
-
-@routine
-def _cutoff(losses: Floats) -> float:
-    """The loss at which a weight is zero. It is lower where the cheap members are about as good as any."""
-    return float(min(_OVER_BEST * min(losses[:-1]), _OVER_PLAIN * min(losses[:SHORT])))
+    return float(_RESTING * min(losses))
 
 
 @routine
@@ -120,10 +111,9 @@ def _weigh(losses: Floats, made: Floats, weights: Floats) -> None:
     for member in range(len(weights)):
         if not math.isnan(made[member]):
             least = min(least, losses[member])
-    floor = (least / max(_cutoff(losses), _OVER_PLAIN * least)) ** _POWER if least > 0 else 0.0
     for member in range(len(weights)):
         ratio = least / losses[member] if losses[member] > least else 1.0
-        weights[member] = 0.0 if math.isnan(made[member]) else max(ratio**_POWER - floor, 0.0)
+        weights[member] = 0.0 if math.isnan(made[member]) else max(ratio**_POWER - _UNWEIGHTED**-_POWER, 0.0)
         total += weights[member]
     for member in range(len(weights)):
         weights[member] /= total

@@ -136,12 +136,11 @@ def _middle(values: Floats, weights: Floats, order: Integers) -> float:
 @inlined
 def _widen(misses: Floats, errors: Floats) -> None:
     """Mean errors, pooled over nearby steps and never falling. Past the tested steps they grow as √step."""
-    error, last = 0.0, 0
+    error = 0.0
     for step in range(len(errors)):
+        total = number = 0.0
         if step < len(misses) and misses[step, 1] >= min(_FEWEST_ORIGINS, misses[0, 1]):
-            total = number = 0.0
             for near in range(step - step // 3, min(_pooled(step) + 1, len(misses))):
                 total, number = total + misses[near, 0], number + misses[near, 1]
-            if number > 0:
-                error, last = max(error, total / number), step
-        errors[step] = error * math.sqrt((step + 1) / (last + 1))
+        error = max(error, total / number) if number else error * math.sqrt((step + 1) / max(step, 1))
+        errors[step] = error

@@ -108,14 +108,17 @@ def _best_member(losses: Floats) -> int:
 
 @inlined
 def _clean(recent: Recent, bound: float, out: Floats) -> None:
-    """The values oldest first, with NaN at gaps and at lone spikes."""
-    values, last = recent.values, len(recent.values) - 1
-    out[0] = values[last]
-    for lag in range(last):
-        spike = (
-            lag > 0 and min(abs(values[lag] - values[lag - 1]), abs(values[lag] - values[lag + 1])) > bound
-        )
-        out[last - lag] = values[lag] if recent.known[lag] and not spike else math.nan
+    """The values oldest first, with NaN at gaps and at lone spikes, and with leaps of the level taken out."""
+    values, oldest = recent.values, len(recent.values) - 1
+    later, offset = 0, 0.0
+    for lag in range(oldest + 1):
+        leap = values[later] - values[lag]
+        leaps = abs(leap) > bound * (lag - later)
+        spike = leaps and lag < oldest and abs(values[lag] - values[lag + 1]) > bound
+        out[oldest - lag] = math.nan
+        if (recent.known[lag] and not spike) or lag == oldest:
+            later, offset = lag, offset + leap * leaps
+            out[oldest - lag] = values[lag] + offset
 
 
 @inlined

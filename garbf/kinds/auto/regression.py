@@ -62,8 +62,8 @@ def learn(
 ) -> None:
     """Learn the newest value or, once the terms have a new meaning, start `anew` from the history."""
     oldest = 0
-    if anew:
-        ridge.forget(fit, stream)
+    if anew or ridge.is_too_stiff(fit, stream):
+        ridge.restart(plan.ridge, fit, stream)
         oldest = min(_RELEARNT, len(recent.values) - plan.horizon - 2 * DRIVER_LAGS)
     for age in range(min(oldest, recent.age - plan.horizon), -1, -1):
         back = age + plan.horizon
@@ -71,7 +71,7 @@ def learn(
         if recent.known[age] and recent.known[back] and abs(change) <= envelope.bound:
             scale = max(envelope.spread, 0.25 * abs(change))
             _fill(plan, recent, patterns, back, envelope.bound, 1 / scale)
-            ridge.learn(plan.ridge, fit, stream, change / scale)
+            ridge.learn(plan.ridge, fit, stream, change / scale, age == 0)
 
 
 @inlined

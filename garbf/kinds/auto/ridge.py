@@ -8,8 +8,9 @@ from garbf.arrays import Floats, zeros
 from garbf.compiled import inlined, routine
 from garbf.least_squares import Fit, blank_fit, blank_row
 
-_NOISE, _SEEN = range(2)
+_NOISE, _SEEN, _FIRST_NOISE = range(3)
 _RENEWAL = 4  # lessons
+_LEAST_NOISE = 1e-24
 _TRUSTED_LEVERAGE = 30.0
 
 
@@ -31,28 +32,37 @@ def ridge(size: int, forgetting: float, strength: float) -> Ridge:
 
 
 def blank_ridge_fit(streams: int, size: int) -> RidgeFit:
-    return RidgeFit(blank_fit(streams, size), zeros(streams, 2))
+    return RidgeFit(blank_fit(streams, size), zeros(streams, 3))
 
 
 @inlined
-def forget(state: RidgeFit, stream: int) -> None:
-    state.fit.upper[stream], state.fit.pivots[stream], state.fit.energies[stream] = 0.0, 0.0, 0.0
-    state.tally[stream] = 0.0
+def is_too_stiff(state: RidgeFit, stream: int) -> bool:
+    """Whether the noise is far below what the fit began with. Forgetting would take long to catch up."""
+    return bool(max(state.tally[stream, _NOISE], _LEAST_NOISE) < 0.01 * state.tally[stream, _FIRST_NOISE])
 
 
 @routine
-def learn(ridge: Ridge, state: RidgeFit, stream: int, target: float) -> None:
-    """Learn `target` for `ridge.row`.
+def restart(ridge: Ridge, state: RidgeFit, stream: int) -> None:
+    """Forget all but the noise."""
+    noise = state.tally[stream, _FIRST_NOISE] = max(state.tally[stream, _NOISE], _LEAST_NOISE)
+    state.fit.upper[stream], state.fit.energies[stream] = 0.0, 0.0
+    state.fit.pivots[stream] = ridge.strength * noise
+
+
+@routine
+def learn(ridge: Ridge, state: RidgeFit, stream: int, target: float, news: bool) -> None:
+    """Learn `target` for `ridge.row`. Only `news` tells of the noise: a lesson that is repeated does not.
 
     Forgetting wears the ridge away, so a made-up row renews it now and then, for each regressor in turn.
     """
     tally, size = state.tally[stream], state.fit.pivots.shape[1]
     if tally[_SEEN] == 0:
         state.fit.pivots[stream] = min(ridge.strength * target * target, 1.0) + 1e-3
+        tally[_FIRST_NOISE] = 0.1
     least_squares.learn(state.fit, stream, ridge.row, target, ridge.forgetting)
     tally[_SEEN] += 1
-    # What the rotations leave of the target is its error before this lesson.
-    tally[_NOISE] += max(1 / tally[_SEEN], 0.02) * (min(ridge.row[size] ** 2, 4.0) - tally[_NOISE])
+    if news:  # what the rotations leave of the target is its error before this lesson
+        tally[_NOISE] += max(1 / tally[_SEEN], 0.05) * (min(ridge.row[size] ** 2, 4.0) - tally[_NOISE])
     turn, wait = divmod(int(tally[_SEEN]), _RENEWAL)
     if wait == 0:
         round_ = _RENEWAL * size
