@@ -8,7 +8,7 @@ from garbf.kinds.auto.regression import Terms
 
 NAMES = (
     *("last", "smoothed"),
-    *("linear", "quick", "seasonal", "inputs"),
+    *("linear", "quick", "exact", "seasonal", "inputs"),
     *("short", "smooth", "echo", "recent", "noisy", "driven"),
 )
 LAST, SMOOTHED, LINEAR, SEASONAL, SHORT, DRIVEN = (
@@ -23,6 +23,7 @@ def regressions(inputs: int) -> tuple[Terms, ...]:
     return (
         Terms(lags=GUIDE_LAGS, forgetting=0.995, ridge=1.0),
         Terms(lags=10, forgetting=0.98, ridge=1.0),
+        Terms(lags=20, forgetting=0.998, ridge=1e-9),
         Terms(lags=8, windows=5, seasons=2, input_lags=2 * (0 < inputs <= 16), forgetting=0.999, ridge=30.0),
         Terms(lags=12 * bool(inputs), input_lags=input_lags * bool(inputs), forgetting=0.997, ridge=1.0),
     )

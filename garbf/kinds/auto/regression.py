@@ -15,6 +15,7 @@ _WINDOWS = (8, 16, 32, 128, 512)
 _CYCLES = (1, 4, 24)  # how many past seasons are averaged
 _SHAPE = 5  # values taken from each past season
 _RELEARNT = 1024
+_GROWN = 4  # samples for each lag
 
 
 class Terms(NamedTuple):
@@ -61,11 +62,13 @@ def learn(
     anew: bool,
 ) -> None:
     """Learn the newest value or, once the terms have a new meaning, start `anew` from the history."""
-    oldest = 0
-    if anew or ridge.is_too_stiff(fit, stream):
+    # Lags from before the stream's start make false lessons, which do only until there are true ones.
+    oldest, grown = 0, _GROWN * plan.terms.lags + plan.horizon
+    if anew or recent.age == grown or ridge.is_too_stiff(fit, stream):
         ridge.restart(plan.ridge, fit, stream)
         oldest = min(_RELEARNT, len(recent.values) - plan.horizon - 2 * DRIVER_LAGS)
-    for age in range(min(oldest, recent.age - plan.horizon), -1, -1):
+    first = plan.terms.lags if recent.age >= grown else 0
+    for age in range(min(oldest, recent.age - plan.horizon - first), -1, -1):
         back = age + plan.horizon
         change = recent.values[age] - recent.values[back]
         if recent.known[age] and recent.known[back] and abs(change) <= envelope.bound:

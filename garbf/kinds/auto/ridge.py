@@ -57,7 +57,7 @@ def learn(ridge: Ridge, state: RidgeFit, stream: int, target: float, news: bool)
     """
     tally, size = state.tally[stream], state.fit.pivots.shape[1]
     if tally[_SEEN] == 0:
-        state.fit.pivots[stream] = min(ridge.strength * target * target, 1.0) + 1e-3
+        state.fit.pivots[stream] = min(ridge.strength * (target * target + 1e-3), 1.0)
         tally[_FIRST_NOISE] = 0.1
     least_squares.learn(state.fit, stream, ridge.row, target, ridge.forgetting)
     tally[_SEEN] += 1
