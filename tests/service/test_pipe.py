@@ -23,11 +23,11 @@ class Trickle(io.BytesIO):
         return self.read(3)
 
 
-def through(text, model=None, source=io.BytesIO, tables=None, columns=(), id=None, **data):
+def through(text, model=None, source=io.BytesIO, tables=None, columns=(), ids=(), **data):
     sink = io.BytesIO()
     job = load_job({"models": [model or {"kind": "last"}]} | (tables or {}))
     faults = pipe.stream(
-        job, source(text.encode()), sink, Hints(columns, id, DataSpec(**data.get("job", data)))
+        job, source(text.encode()), sink, Hints(columns, ids, DataSpec(**data.get("job", data)))
     )
     if text.startswith("{"):
         return pa.Table.from_pylist(list(map(json.loads, sink.getvalue().splitlines()))), faults
@@ -57,7 +57,7 @@ def test_interleaved_streams_get_the_forecasts_of_run(row):
     [
         ("1.5\n\nNA\n2", {}, [("value", 1.5), ("value", None), ("value", None), ("value", 2)]),
         ("\ufeffair temp\r\n1.5\r\n", {}, [("air temp", 1.5)]),
-        ("007,1\n7,2\nNA,3\n", {"id": "1"}, [("007", 1), ("7", 2), ("NA", 3)]),
+        ("007,1\n7,2\nNA,3\n", {"ids": ["1"]}, [("007", 1), ("7", 2), ("NA", 3)]),
         ("id,value\n007,1\n\n7,\n,\nid,value\nNA,3\n", {}, [("007", 1), ("7", None), ("NA", 3)]),
         ('a,1\n"é,b",2\n=1+1,3\n', {}, [("a", 1), ("é,b", 2), ("'=1+1", 3)]),
         ("2024-01-01 10:00,5\n", {}, [("value", 5)]),
@@ -75,6 +75,8 @@ def test_interleaved_streams_get_the_forecasts_of_run(row):
         ("date,site,load\n,,-\n2024-01-01,a\tb,1\n  \n2024-01-02,c,2\n", {}, [("a\tb", 1), ("c", 2)]),
         ("Station,Oslo\ntime,load\ns,kW\n0,5\n", {}, [("load", 5)]),
         ('{"value": 1, "unit": "kW", "host": "a"}\n', {}, [("a", 1)]),
+        ("id,series,load\n1,a,5\n", {}, [("a", 5)]),
+        ("week,store,item,sales\n1,7,2,5\n", {}, [("7/2", 5)]),
         ('{"series": 7, "value": 1}\n\n{"value": NaN, "series": 8}\n', {}, [("7", 1), ("8", None)]),
     ],
 )

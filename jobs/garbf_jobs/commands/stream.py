@@ -23,7 +23,7 @@ def stream(
     columns: Annotated[
         list[str] | None, typer.Option(help="The columns to predict, by name or position.")
     ] = None,
-    id: Annotated[str | None, typer.Option(help="The column that names a row's series.")] = None,
+    id: Annotated[list[str] | None, typer.Option(help="The columns that name a row's series.")] = None,
     missing: Annotated[list[str] | None, typer.Option(help="A number or word that means no value.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The encoding of the input. Default: UTF-8.")] = None,
@@ -43,7 +43,11 @@ def stream(
     flags = {"missing": missing, "decimal": decimal, "encoding": encoding}
     given = data_flags.spec_of([], flags)
     data = loaded.data.model_copy(update=given.model_dump(exclude_defaults=True)) if loaded.data else given
-    hints = Hints([name for names in columns or () for name in names.split(",")], id, data)
+    hints = Hints(_listed(columns), _listed(id), data)
     with open(sys.stdin.fileno(), "rb", closefd=False) as source:
         faults = pipe.stream(loaded, source, sys.stdout.buffer, hints)
     raise typer.Exit(Exit.PARTIAL if faults else 0)
+
+
+def _listed(options: list[str] | None) -> list[str]:
+    return [name for option in options or () for name in option.split(",")]

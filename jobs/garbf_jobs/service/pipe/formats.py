@@ -95,7 +95,7 @@ class Csv:
     def read(self, block: bytes, lenient: bool) -> Rows:
         if self._delimiter == " ":
             block = re.sub(rb"(?m)^ +| +$| +(?= )", b"", block)
-        if b"#" in block and self.roles.id != 0:
+        if b"#" in block and 0 not in self.roles.ids:
             block = re.sub(rb"(?m)^#.*\n", b"", block)
         table = pyarrow.csv.read_csv(
             pa.py_buffer(block or b"\n"),

@@ -13,10 +13,11 @@ from garbf_jobs.data.cells import Kind, kind_of, listing, words
 from garbf_jobs.data.spec import DataSpec
 from garbf_jobs.service.pipe.figures import Figures
 
-_IDS = {"series", "id", "stream"}
-_LABELS = {"name", "key", "metric", "host", "device", "sensor", "channel", "station", "site", "symbol"}
-_COUNTERS = {"t", "ts", "epoch", "step", "index"}
-_TIMES = {"time", "timestamp", "date", "datetime", "ds", "year", "month", "day", "hour"} | _COUNTERS
+_IDS = {"series", "stream", "id", "station", "store", "item", "sku"}
+_LABELS = {"symbol", "ticker", "sensor", "device", "host", "meter", "channel", "name", "key", "entity"}
+_LABELS |= {"city", "country", "region", "site", "metric", "variable", "group"}
+_TIMES = {"time", "timestamp", "date", "datetime", "ds", "year", "month", "week", "day", "hour", "seconds"}
+_TIMES |= {"t", "ts", "epoch", "step", "timestep", "tick", "period", "millis", "elapsed", "index"}
 
 
 def is_familiar(names: list[str]) -> bool:
@@ -29,7 +30,7 @@ class Hints:
     """The user's word on what would be guessed. A column is given by name, or by position from 1."""
 
     columns: Sequence[str] = ()
-    id: str | None = None
+    ids: Sequence[str] = ()
     data: DataSpec = field(default_factory=DataSpec)
     """The job's `[data]`. It describes other files, so a column that it names need not be in the pipe."""
 
@@ -49,12 +50,10 @@ class Roles:
         self._figures = Figures(hints.data)
         self._names = [name or f"column {at}" for at, name in enumerate(names or [""] * len(first), 1)]
         self.inputs = {name: self._find(name) for name in inputs}
-        columns = hints.columns or [str(name) for name in hints.data.columns or () if name in names]
-        self.values = list(dict.fromkeys(map(self._find, columns)))
-        id = hints.id or next((str(name) for name in hints.data.id or () if name in names), None)
-        self.id = self._find(id) if id else None
+        self.values = self._given(hints.columns, hints.data.columns)
+        self.ids = self._given(hints.ids, hints.data.id)
         kinds = [Kind.EMPTY if cell in hints.data.missing else kind_of(cell) for cell in first]
-        free = [at for at in range(len(first)) if at not in (*self.inputs.values(), *self.values, self.id)]
+        free = [at for at in range(len(first)) if at not in (*self.inputs.values(), *self.values, *self.ids)]
 
         def take(chosen: list[int]) -> list[int]:
             free[:] = [at for at in free if at not in chosen]
@@ -64,8 +63,8 @@ class Roles:
             return [at for at in free if names and vocabulary.intersection(words(names[at])[-1:])]
 
         self.seq = next(iter(take(named({"seq"}))), None)
-        if self.id is None:
-            self.id = next(iter(take(named(_IDS)[:1])), None)
+        sure, likely = named({"series"}), take(named(_IDS))
+        self.ids = self.ids or sure or likely
         dated = [at for at in free if kinds[at] in (Kind.DATE, Kind.CLOCK)]
         times = take(dated + (named(_TIMES) if len(free) > len(dated) + 1 or self.values else []))
         self.time = next(iter(times), None)
@@ -77,14 +76,13 @@ class Roles:
                     f"Cannot tell which of {listing(names or first)} to predict: add a header, or set "
                     "--columns. For numbers with a decimal comma, set --decimal ,"
                 )
-        if self.id is None:
-            worded = [at for at in free if kinds[at] is Kind.TEXT and at < self.values[0]]
-            self.id = next((at for at in named(_LABELS) + worded if at not in self.values), None)
-        self._unused = [self._names[at] for at in free if at not in (*self.values, self.id)]
+        worded = [at for at in free if kinds[at] is Kind.TEXT and at < self.values[0]]
+        self.ids = self.ids or [at for at in named(_LABELS) if at not in self.values] or worded[:1]
+        self._unused = [self._names[at] for at in likely + free if at not in self.values + self.ids]
         self._labels = [self._names[at] if names or hints.columns else "value" for at in self.values]
 
     def __str__(self) -> str:
-        by = "" if self.id is None else f" for each {self._names[self.id]!r}"
+        by = f" for each {listing(self._names[at] for at in self.ids)}" if self.ids else ""
         unused = f", and ignoring {listing(self._unused)}" if self._unused else ""
         return f"Predicting {listing(self._names[at] for at in self.values)}{by}{unused}."
 
@@ -99,18 +97,19 @@ class Roles:
 
         columns = {name: spread(pa.array(read[at][0])) for name, at in self.inputs.items()}
         columns["value"] = pa.array(values.ravel())
-        columns["series"] = labels = pa.DictionaryArray.from_arrays(
-            np.tile(np.arange(width), count), self._labels
-        )
-        if self.id is not None:
-            ids = spread(cells(self.id).cast(pa.string()))
-            columns["series"] = (
-                pc.binary_join_element_wise(ids, labels.cast(pa.string()), "/") if width > 1 else ids
-            )
+        labels = pa.DictionaryArray.from_arrays(np.tile(np.arange(width), count), self._labels)
+        parts = [spread(cells(at).cast(pa.string())) for at in self.ids]
+        if parts and width > 1:
+            parts.append(labels.cast(pa.string()))
+        columns["series"] = pc.binary_join_element_wise(*parts, "/") if parts[1:] else (parts or [labels])[0]
         if self.seq is not None:
             columns["seq"] = spread(cells(self.seq).cast(pa.int64()))
         time = None if self.time is None else spread(cells(self.time))
         return Rows(columns, time, sum(unread for _, unread in read.values()))
+
+    def _given(self, options: Sequence[str], of_job: Sequence[int | str] | None) -> list[int]:
+        columns = options or [str(name) for name in of_job or () if name in self._names]
+        return list(dict.fromkeys(map(self._find, columns)))
 
     def _find(self, column: str) -> int:
         if column in self._names:
