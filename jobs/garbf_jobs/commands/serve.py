@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from garbf_jobs.job_flags import Overrides
 from garbf_jobs.startup import importing
 
 app = typer.Typer()
@@ -22,9 +23,7 @@ def serve(
         str | None, typer.Option(envvar="GARBF_TOKEN", help="The secret that clients send.")
     ] = None,
     warm: Annotated[bool, typer.Option("--warm", help="First learn the job's data.")] = False,
-    overrides: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the job.")
-    ] = None,
+    overrides: Overrides = None,
 ) -> None:
     """Learn and forecast many live streams over HTTP, durably."""
     with importing():

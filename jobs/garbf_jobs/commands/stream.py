@@ -9,6 +9,7 @@ import typer
 from garbf.errors import InputError
 from garbf_jobs import data_flags
 from garbf_jobs.exits import Exit
+from garbf_jobs.job_flags import Overrides
 from garbf_jobs.startup import importing
 
 app = typer.Typer()
@@ -27,9 +28,7 @@ def stream(
     missing: Annotated[list[str] | None, typer.Option(help="A number or word that means no value.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The encoding of the input. Default: UTF-8.")] = None,
-    overrides: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the job.")
-    ] = None,
+    overrides: Overrides = None,
 ) -> None:
     """Read CSV or JSON lines from standard input, and write a forecast after each sample."""
     with importing():

@@ -15,8 +15,8 @@ from garbf_cluster.user_code import UserCode
 from garbf_jobs.data import DataSpec
 from garbf_jobs.job.document import apply_override, read_document
 from garbf_jobs.job.messages import explain
+from garbf_jobs.job.serve import ServeSpec
 from garbf_jobs.job.tables import EvaluateSpec, HalvingSpec, LimitsSpec, ModelSpec, Table
-from garbf_jobs.service.spec import ServeSpec
 
 if TYPE_CHECKING:
     from garbf.model import Model

@@ -13,8 +13,8 @@ import pydantic_core
 from numpy.typing import NDArray
 
 from garbf_jobs.data.numbers import Numbers
+from garbf_jobs.job.serve import ServeSpec
 from garbf_jobs.service.refusal import RefusedError
-from garbf_jobs.service.spec import ServeSpec
 
 ARROW = "application/vnd.apache.arrow.stream"
 ARROW_START = b"\xff\xff\xff\xff"

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from garbf_cluster.live.hosts import Host
 from garbf_cluster.live.lane import Lane
 from garbf_cluster.live.shard import ANSWERS, grouping
+from garbf_jobs.job.serve import ServeSpec
 from garbf_jobs.service import checkpoint
 from garbf_jobs.service.activity import Activity
 from garbf_jobs.service.batch import Batch
 from garbf_jobs.service.directory import Change
 from garbf_jobs.service.refusal import RefusedError
-from garbf_jobs.service.spec import ServeSpec
 from garbf_jobs.service.store import Store
 
 # Small enough that a shard, which answers nothing while it copies a part, is back in a few milliseconds.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
+from garbf_jobs.job.serve import ServeSpec
 from garbf_jobs.service.batch import ARROW, LARGEST_SEQ
 from garbf_jobs.service.directory import STATUSES
-from garbf_jobs.service.spec import ServeSpec
 
 Schema = dict[str, Any]
 

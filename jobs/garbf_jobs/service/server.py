@@ -5,7 +5,6 @@ import gc
 import logging
 import signal
 import socket
-import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -36,7 +35,6 @@ def serve(job: Job, state: Path, host: str, port: int, token: str | None, warm: 
     if warm and not job.data:
         raise InputError("--warm learns the job's [data], and this job has none.")
     notices.info("Starting %r.", job.name)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # until uvicorn takes over
     history = data.load(job.data, job.folder) if warm and job.data else None
     with _bind(host, port) as listener, setup.open_engine(job, state) as (engine, about):
         uvloop.run(_run(engine, Api(engine, about, token), listener, history))
