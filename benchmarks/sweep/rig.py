@@ -7,12 +7,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
+import numpy as np
+
+import garbf
 from benchmarks.drills import summary
+from benchmarks.harness import fastest
 from garbf_cluster import runtime
 from garbf_cluster.spec import ClusterSpec
 
@@ -48,13 +54,36 @@ def run(job: dict, folder: Path) -> Timing:
     return Timing(seconds, int(ended.stdout.split()[-1]) / 1024, home / "out")
 
 
+def kernel_seconds(params: dict, values: np.ndarray, threads: int) -> float:
+    """The time for all of `values` shared among `threads`, from banks that are fed a part of them."""
+    part = values[:1000, :200_000]
+    every, samples = np.arange(len(part)), part.ravel()
+    banks = [garbf.Bank(garbf.create("garbf", **params), len(part)) for _ in range(threads)]
+
+    def feed(bank: garbf.Bank) -> None:
+        bank.advance(every.repeat(part.shape[1]), samples)
+
+    times = []
+    with ThreadPoolExecutor(threads) as pool:
+        for _ in range(4):
+            for bank in banks:
+                bank.reset(every)
+            times += fastest(lambda: list(pool.map(feed, banks)), rounds=1)
+    return min(times) * values.size / part.size / threads
+
+
 def tune_seconds(trial: Callable[[dict], dict], *samples: list[dict]) -> list[float]:
     """Ray Tune's time for each list of settings, on two reused actors of a Ray that is already warm."""
     from ray import tune
 
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"  # its fastest
     times = []
-    with tempfile.TemporaryDirectory() as folder, runtime.connect(ClusterSpec(workers=2)):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        runtime.connect(ClusterSpec(workers=2)),
+        # Tune sets a few variables that these trials never read, by a means that embedded Ray leaves out.
+        patch.multiple("ray.tune.execution.class_cache", DEFAULT_ENV_VARS={}, ENV_VARS_TO_PROPAGATE=()),
+    ):
         for settings in (samples[0][:2], *samples):
             began = time.perf_counter()
             tuner = tune.Tuner(

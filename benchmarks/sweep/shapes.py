@@ -5,14 +5,12 @@ Give `ray` or `local` to run one back end.
 
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-import garbf
-from benchmarks.harness import fastest, report
-from benchmarks.sweep.rig import Timing, run
+from benchmarks.harness import report
+from benchmarks.sweep.rig import Timing, kernel_seconds, run
 from garbf.signals import GENERATORS
 
 # Each model takes a little over 2 µs a step on its data, which is the hardest case that has a target.
@@ -21,24 +19,6 @@ CASES = {  # the model, the data's shape, and the cores that it can use
     "one series of 10 million, split": ({"centres": 64, "lags": 20, "update": "full"}, (1, 10_000_000), 2),
     "100,000 series of 200": ({"centres": 80, "lags": 20, "update": "full"}, (100_000, 200), 2),
 }
-
-
-def kernel_seconds(params: dict, values: np.ndarray, threads: int) -> float:
-    """The time for all of `values` shared among `threads`, from banks that are fed a part of them."""
-    part = values[:1000, :200_000]
-    every, samples = np.arange(len(part)), part.ravel()
-    banks = [garbf.Bank(garbf.create("garbf", **params), len(part)) for _ in range(threads)]
-
-    def feed(bank: garbf.Bank) -> None:
-        bank.advance(every.repeat(part.shape[1]), samples)
-
-    times = []
-    with ThreadPoolExecutor(threads) as pool:
-        for _ in range(4):
-            for bank in banks:
-                bank.reset(every)
-            times += fastest(lambda: list(pool.map(feed, banks)), rounds=1)
-    return min(times) * values.size / part.size / threads
 
 
 def timed(params: dict, values: np.ndarray, backend: str, folder: Path) -> Timing:

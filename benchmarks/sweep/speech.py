@@ -4,10 +4,11 @@ import itertools
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks.harness import data, plain, report, speech
-from benchmarks.sweep.rig import Timing, run, tune_seconds
+from benchmarks.sweep.rig import Timing, kernel_seconds, run, tune_seconds
 
 GRID = {
     "update": ["partial", "full"],
@@ -50,10 +51,15 @@ def ranking(timing: Timing) -> list[dict]:
 
 
 def main(folder: Path) -> None:
-    sweep(folder, 2, evaluate={"end": 20})  # compiles
+    idle = {"models": [{"kind": "garbf"}], "evaluate": {"end": 20}}
+    sweep(folder, 2, **idle)  # compiles
     one, two, halved = sweep(folder, 1), sweep(folder, 2), sweep(folder, 2, halving={})
     report("two workers, seconds", two.seconds)
     report("two workers, times as fast as one", one.seconds / two.seconds, at_least=1.8)
+    starts = [sweep(folder, workers, **idle).seconds for workers in (1, 2)]
+    report("  less the time to start and stop", (one.seconds - starts[0]) / (two.seconds - starts[1]))
+    bare = [kernel_seconds({"update": "full"}, np.array(speech()), threads) for threads in (1, 2)]
+    report("  bare kernels on two cores, times as fast as on one", bare[0] / bare[1])
     report("two workers, times as fast as Tune over plain.py", tune_on_plain() / two.seconds, at_least=15)
     grid, finishers = ([row["overall"] for row in ranking(timing)] for timing in (two, halved))
     report("halving's winner, dB below the grid's winner", grid[0] - finishers[0], at_most=0.1)
