@@ -37,6 +37,10 @@ def test_yaml_reads_an_exponent_as_a_number(plan):
         ("job.toml", HEAD + "grid = { lag = [1] }\n", ["'lag'", "'lags'"]),
         ("job.toml", HEAD + "grid = { centres = [5, -1] }\n", ["centres", "-1"]),
         ("job.toml", HEAD + "gird = { centres = [5] }\n", ["gird", "grid"]),
+        ("job.toml", HEAD + "centres = [10, 20]\n", ["grid = { centres"]),
+        ("job.toml", HEAD + "grid = { lags = [] }\n", ["grid.lags: this cannot be empty"]),
+        ("job.toml", HEAD.replace("[[models]]", "[models]"), ["[[models]]"]),
+        ("job.toml", HEAD + r'path = "C:\Users\a.csv"', ["single quotes"]),
         ("job.toml", HEAD + "[evaluate]\nwarmpu = 5\n", ["evaluate.warmpu", "warmup"]),
         ("job.toml", HEAD + '[evaluate]\nhorizon = "3"\n', ["evaluate.horizon"]),
         ("job.toml", HEAD + "[evaluate]\nwarmup = 200\n", ["201", "200"]),
@@ -108,6 +112,12 @@ def test_overrides_take_toml_values_or_plain_text(plan):
     assert (given(made), made.job.evaluate.metric) == ([{"lags": [0, 3]}], "mae")
     with pytest.raises(InputError, match="no such place"):
         plan(HEAD, overrides=["models.4.lags=1"])
+
+
+def test_a_seasonal_model_takes_the_jobs_season_unless_it_has_its_own(plan):
+    text = HEAD.replace("garbf", "seasonal") + "[evaluate]\nseason = 12"
+    assert (given(plan(text)), plan(text).job.single_model().season) == ([{"season": 12}], 12)
+    assert given(plan(text, overrides=["models.0.season=7"])) == [{"season": 7}]
 
 
 def test_a_dict_may_hold_ranges_and_arrays():

@@ -4,7 +4,7 @@ import threading
 from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 
-from garbf.decomposition import one_thread
+from garbf.blas import one_thread
 from garbf_cluster.sweep.interrupts import cancel
 from garbf_cluster.sweep.pages import PAGE, Source, pages_of
 from garbf_cluster.sweep.task import Harvest, Returned, Setup, Task

@@ -16,7 +16,7 @@ from garbf_jobs.data import DataSpec
 from garbf_jobs.job.document import apply_override, read_document
 from garbf_jobs.job.messages import explain
 from garbf_jobs.job.serve import ServeSpec
-from garbf_jobs.job.tables import EvaluateSpec, HalvingSpec, LimitsSpec, ModelSpec, Table
+from garbf_jobs.job.tables import EvaluateSpec, HalvingSpec, LimitsSpec, ModelSpec, Params, Table
 
 if TYPE_CHECKING:
     from garbf.model import Model
@@ -44,6 +44,10 @@ class Job(Table):
         kinds = [spec.kind for spec in self.models] + (self.evaluate.baselines or [])
         return UserCode.gather(kinds, self.folder)
 
+    def implied(self, kind: str) -> Params:
+        """The parameters that `kind` takes from `[evaluate]` unless it is given its own."""
+        return {"season": self.evaluate.season} if kind == "seasonal" and self.evaluate.season > 1 else {}
+
     def single_model(self) -> "Model":
         """The model of a job that has one trial and one horizon, built as a sweep builds it."""
         spec, horizons = self.models[0], self.evaluate.horizons
@@ -59,7 +63,9 @@ class Job(Table):
         if spec.select_lags is not None:
             raise InputError("`select_lags` needs a whole warm-up in advance: set `lags` in its place.")
         self.user_code()
-        return garbf.create(spec.kind, horizon=horizons[0], **next(spec.combinations()))
+        return garbf.create(
+            spec.kind, horizon=horizons[0], **self.implied(spec.kind) | next(spec.combinations())
+        )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -72,7 +72,8 @@ def _parse_toml(text: str) -> Any:
         # The parser gives a position but no key, so quote the line.
         position = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(position[1]) - 1] if position else text.rpartition("\n")[2]
-        raise ValueError(f"{error}: {line.strip()[:100]}") from None
+        hint = "\n  Put text that has backslashes in 'single quotes'." * ("\\" in line)
+        raise ValueError(f"{error}: {line.strip()[:100]}{hint}") from None
 
 
 def _parse_yaml(text: str) -> Any:

@@ -20,6 +20,10 @@ def explain(error: ValidationError, root: type[BaseModel], document: Any) -> str
             message = _unknown(problem["loc"], root)
         elif problem["type"] == "missing":
             message = "this key is required"
+        elif problem["type"] == "too_short":
+            message = "this cannot be empty"
+        elif key == "models" and isinstance(problem["input"], dict):
+            message = "should be a list of tables: write [[models]] in TOML, or `- kind:` in YAML"
         elif problem["type"] == "value_error":
             message = problem["msg"].removeprefix("Value error, ")
         else:

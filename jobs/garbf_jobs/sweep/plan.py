@@ -78,5 +78,5 @@ def _read(job: Job, data: object) -> datasets.Dataset:
     else:
         raise InputError(f"job {job.name!r} has no data: set `path` or `generator` under [data]")
     for note in dataset.notes:
-        logging.getLogger("garbf").warning("%s", note)
+        logging.getLogger("garbf").warning("note: %s", note)
     return dataset

@@ -52,7 +52,7 @@ class Trials:
             try:
                 self._list(spec)
             except InputError as error:
-                raise InputError(f"models.{place}: {_misspelled_table(spec) or error}") from None
+                raise InputError(f"models.{place}: {_explain(spec, error)}") from None
         self.baselines = [
             self._add_baseline(place, kind) for place, kind in enumerate(self._baseline_kinds())
         ]
@@ -60,6 +60,7 @@ class Trials:
 
     def add(self, spec: ModelSpec, given: Params, number: int | None = None) -> Trial:
         """The trial with these parameters, which is new unless an earlier one comes to the same."""
+        given = self.job.implied(spec.kind) | given
         model, *_ = [garbf.create(spec.kind, horizon=horizon, **given) for horizon in self.horizons]
         params = model.params
         del params["horizon"]
@@ -110,9 +111,8 @@ class Trials:
         )
 
     def _add_baseline(self, place: int, kind: str) -> Trial:
-        given = {"season": self.scoring.season} if kind == "seasonal" and self.scoring.season > 1 else {}
         try:
-            return self.add(ModelSpec(kind=kind), given, number=-1 - place)
+            return self.add(ModelSpec(kind=kind), {}, number=-1 - place)
         except InputError as error:
             raise InputError(f"evaluate.baselines: {error}") from None
 
@@ -121,9 +121,11 @@ def digest(content: bytes) -> int:
     return int.from_bytes(hashlib.sha256(content).digest()[:8], signed=True)
 
 
-def _misspelled_table(spec: ModelSpec) -> str | None:
-    """Any unknown key passes for a parameter, so the kind would take the blame for `gird`."""
+def _explain(spec: ModelSpec, error: InputError) -> str:
+    """Any unknown key passes for a fixed parameter, so the kind's complaint may miss the real mistake."""
     for key, value in (spec.model_extra or {}).items():
         if isinstance(value, dict) and (near := get_close_matches(key, ModelSpec.model_fields, n=1)):
             return f"unknown key `{key}`. Did you mean `{near[0]}`?"
-    return None
+        if isinstance(value, list) and f" {key} = " in str(error):
+            return f"{error}. To try each value, write grid = {{ {key} = [...] }}"
+    return str(error)
