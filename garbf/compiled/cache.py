@@ -27,7 +27,7 @@ _loaded: dict[str, Any] = {}  # machine code lives only as long as its compile r
 
 def compiled(dispatcher: Any, signature: tuple[Any, ...], label: str) -> Any:
     """The entry point of `dispatcher` for `signature`, compiled at most once on a machine."""
-    target = dispatcher.targetctx.codegen().magic_tuple()
+    target = dispatcher.targetctx.codegen().magic_tuple(), numba.config.BOUNDSCHECK
     code = package_digest(), ingredients(dispatcher.py_func)
     identity = (code, signature, target, numba.__version__, sys.version)
     name = f"{label}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}"
