@@ -113,6 +113,14 @@ def stays_the_same_size(model: Model) -> None:
     assert fresh.own_bank(0).nbytes == early
 
 
+def stays_finite_with_covariates(model: Model) -> None:
+    """Covariates may drift, have gaps, and be in any units."""
+    values, drifting = _with_gaps(_wave(2000)), np.random.default_rng(3).normal(size=(2000, 2)).cumsum(axis=0)
+    drifting[400:420, 0] = np.nan
+    for scale, unit in ((1.0, 1.0), (1e140, 1e-200)):
+        assert_array_less(np.abs(model.fresh().run(scale * values, unit * drifting)), 100 * scale)
+
+
 def holds_a_constant(model: Model) -> None:
     assert_allclose(_forecasts(model, np.full(100, 7.0)), 7.0, rtol=1e-12)
 
@@ -138,7 +146,7 @@ def recovers_from_a_spike(model: Model) -> None:
 
 
 def stays_in_range(model: Model) -> None:
-    """No forecast is far beyond the signal's own range, at a spike, a jump or the onset after near silence."""
+    """No forecast is far beyond the signal's range, at a spike, a jump or the onset after near silence."""
     spiked, faint = _wave(3000), 1e-16 * _wave(1500)
     spiked[1500] = 1e6
     for values in (spiked, np.r_[faint, _wave(1500)], np.r_[faint, 1 + faint]):
@@ -154,6 +162,7 @@ def learns_after_silence(model: Model) -> None:
 
 MECHANICS: tuple[Check, ...] = (
     stays_finite,
+    stays_finite_with_covariates,
     is_repeatable,
     keeps_streams_apart,
     never_looks_ahead,

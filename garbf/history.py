@@ -13,6 +13,7 @@ OVERREAD = 32  # vector loads may run this far past the oldest sample
 _SHOCK = 100.0  # a change this many times the usual one
 _CHANGE_MEMORY = 64
 _SPREAD_MEMORY = 512
+_MOST_GAIN = 1e300
 _MEAN, _SPREAD, _ORIGIN, _GAIN, _SEEN = range(5)
 
 
@@ -29,6 +30,8 @@ class Recent(NamedTuple):
     """How many samples came before this one, counting from the first good one."""
     calm: int
     """How many samples ago the last shock was: a change of a hundred times the usual size."""
+    rescaled: bool = False
+    """Whether `inputs` have just changed units, so that whatever was worked out from them is out of date."""
 
 
 class History(NamedTuple):
@@ -112,12 +115,13 @@ def record(history: History, stream: int, value: float, inputs: Floats, real: bo
             change = _SHOCK * usual  # so that a spike is forgotten, and a lasting rise soon accepted
             history.shocked_at[stream] = age
         history.usual_change[stream] = usual + (change - usual) / min(age, _CHANGE_MEMORY)
+    rescaled = False
     if len(inputs):
-        _record_inputs(samples, head, length, inputs, history.units[stream], known[head])
+        rescaled = _record_inputs(samples, head, length, inputs, history.units[stream], known[head])
     history.head[stream], history.count[stream] = head, age + 1
     end = head + length
     calm = age - history.shocked_at[stream]
-    return Recent(samples[0, head:end], samples[1:, head:end], known[head:end], age, calm)
+    return Recent(samples[0, head:end], samples[1:, head:end], known[head:end], age, calm, rescaled)
 
 
 @routine
@@ -134,7 +138,9 @@ def _make_room(samples: Floats, known: NDArray[np.bool_], length: int) -> int:
 @routine
 def _record_inputs(
     samples: Floats, head: int, length: int, inputs: Floats, units: Floats, known: bool
-) -> None:
+) -> bool:
+    """Returns whether the held lags of any covariate were rescaled."""
+    rescaled = False
     if known:
         _follow(units[0], samples[0, head])
     for channel in range(1, len(samples)):
@@ -145,13 +151,15 @@ def _record_inputs(
         _follow(own, value)
         # Units change only when they are far off: a model cannot learn a covariate whose scale wobbles.
         gain = units[0, _SPREAD] / own[_SPREAD] if own[_SPREAD] > 0 else 0.0
+        gain = min(gain, _MOST_GAIN)
         if not 0.5 * gain <= own[_GAIN] <= 2 * gain or abs(own[_ORIGIN] - own[_MEAN]) > 2 * own[_SPREAD]:
             if own[_GAIN] > 0:  # the held lags follow, or models would see a jump
-                shift = own[_ORIGIN] - own[_MEAN]
+                shift, rescaled = own[_ORIGIN] - own[_MEAN], True
                 for lag in range(head + 1, head + length):
                     samples[channel, lag] = (samples[channel, lag] / own[_GAIN] + shift) * gain
             own[_ORIGIN], own[_GAIN] = own[_MEAN], gain
-        samples[channel, head] = (value - own[_ORIGIN]) * own[_GAIN]
+        samples[channel, head] = min(max((value - own[_ORIGIN]) * own[_GAIN], -LARGEST), LARGEST)
+    return rescaled
 
 
 @routine

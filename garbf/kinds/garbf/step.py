@@ -34,6 +34,8 @@ class State(NamedTuple):
 def step(plan: Plan, state: State, stream: int, recent: Recent) -> float:
     states, window = plan.metric.embedding, state.window
     lesson = has_lesson(states, recent)
+    if recent.rescaled and plan.refit:
+        _measure_again(plan, state, stream, recent)
     # At horizon 1 the state to learn was the last query, and is staged. Otherwise a first round stages it.
     back = states.horizon if lesson and states.horizon > 1 else 0
     while True:
@@ -56,6 +58,22 @@ def step(plan: Plan, state: State, stream: int, recent: Recent) -> float:
             ready = window.size[stream] >= min(plan.centres, _FEWEST_CENTRES)
             return level + change if ready else float(recent.values[0])
         back = 0
+
+
+@inlined
+def _measure_again(plan: Plan, state: State, stream: int, recent: Recent) -> None:
+    """Admit the centres anew, and stage the last query. Distances in mixed units make no kernel matrix."""
+    window = state.window
+    centres.retire(window, stream, recent, plan.centres, plan.metric.embedding.span)
+    size, window.size[stream] = window.size[stream], 0
+    born, targets = plan.system[:size], plan.system[size:]
+    for at in range(size):
+        born[at], targets[at] = window.born[stream, at], state.full.targets[stream, at]
+    for at in range(size - 1, -2, -1):
+        centres.measure(plan.metric, window, stream, recent, recent.age - int(born[at]) if at >= 0 else 1)
+        if at >= 0:
+            full.learn(state.full, window, stream, plan.centres, targets[at])
+            centres.admit(window, stream, int(born[at]))
 
 
 @inlined
