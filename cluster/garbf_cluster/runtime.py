@@ -141,9 +141,13 @@ def _init(**options: Any) -> None:
     import ray
 
     on_terminate = signal.getsignal(signal.SIGTERM)
-    # Under `uv run`, Ray would copy the working folder and build a new environment for each worker.
-    with patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+    with (
+        # Under `uv run`, Ray would copy the working folder and build a new environment for each worker.
+        patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+        # Ray's handlers can hang a start, or wait on a head that a scheduler has ended too.
+        patch("ray._private.utils.set_sigterm_handler"),
+    ):
         ray.init(logging_level=logging.ERROR, **options)
-    # Ray's handler prints a stack dump, then waits on a head that a scheduler has usually ended too.
+    # Ray's native code has set one more, which prints a stack dump.
     if on_terminate is not None and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, on_terminate)
