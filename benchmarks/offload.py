@@ -1,8 +1,11 @@
 """What `ran-qr` gains from the MPI pool, in one Ray actor with one rank.
 
-python -m benchmarks.offload [throughput] [latency]
+python -m benchmarks.offload [throughput] [latency] [pinned]
+
+With `pinned`, the actor keeps to one core and the pool to another. Otherwise the system places them.
 """
 
+import os
 import statistics
 import sys
 import time
@@ -13,14 +16,14 @@ import ray
 
 import garbf
 from benchmarks.harness import report
-from benchmarks.pool_costs import ENERGIES
+from benchmarks.pool_costs import ENERGIES, rank_processes
 from garbf.decomposition import Decomposer, Inline, Pending, Request
 from garbf_cluster import pool, runtime
 from garbf_cluster.spec import ClusterSpec
 
 # A network that stays at its cap of 100 units, so that activation matrices are 400 × 100.
 FULL = {"lags": 8, "rows": 400, "max_units": 100, "tolerance": 0.0, "min_distance": 0.02, "decay": 1.0}
-WARMUP, ROUNDS = 2000, 9
+WARMUP, ROUNDS = 2000, 7
 
 
 class Stopwatch(Inline):
@@ -39,6 +42,9 @@ class Predictor:
     def __init__(self, address: pool.Address) -> None:
         self.client = pool.Client(address)
         self.values = np.random.default_rng(0).normal(size=400_000)  # noise keeps every unit in use
+
+    def keep_to(self, core: int) -> None:
+        os.sched_setaffinity(0, {core})
 
     def warm_bank(self, decomposer: Decomposer, streams: int, **params: object) -> garbf.Bank:
         bank = garbf.Bank(garbf.create("ran-qr", **FULL, **params), streams, decomposer=decomposer)
@@ -84,9 +90,15 @@ class Predictor:
 
 
 def main() -> None:
-    parts, spec = sys.argv[1:] or ["throughput", "latency"], ClusterSpec(workers=1, mpi_ranks=1)
+    parts = set(sys.argv[1:]) - {"pinned"} or {"throughput", "latency"}
+    spec = ClusterSpec(workers=1, mpi_ranks=1)
     with runtime.connect(spec), pool.start(spec) as address:
         actor = ray.remote(Predictor).remote(address)
+        if "pinned" in sys.argv:
+            first, *_, second = sorted(os.sched_getaffinity(0))
+            ray.get(actor.keep_to.remote(first))
+            for thread in (thread for rank in rank_processes() for thread in rank.threads()):
+                os.sched_setaffinity(thread.id, {second})
         for name, energy in ENERGIES.items():
             for streams in (1, 32) if "throughput" in parts else ():
                 facts, gain = ray.get(actor.throughput.remote(energy, streams))
