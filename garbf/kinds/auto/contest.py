@@ -9,7 +9,7 @@ from garbf.kinds.auto.trials import Trials
 
 RECENCY = 0.95  # the weight of an origin, over that of the next
 TRIM = 0.2
-SHORTEST_TEST = 16  # steps
+_SHORTEST_TEST = 16  # steps
 _OUTCLASSED = 1.25
 _HIGHEST_POWER = 7
 _FEWEST_ORIGINS = 3.0
@@ -40,10 +40,10 @@ def _pooled(step: int) -> int:
     return step + step // 3
 
 
-@inlined
 def steps_to_test(steps: int) -> int:
     """So many that the result for a step is the same however many are asked for."""
-    return max(_judged(_pooled(steps - 1)) + 1, SHORTEST_TEST)
+    last: int = _judged.py_func(_pooled.py_func(steps - 1))  # type: ignore[attr-defined]
+    return max(last + 1, _SHORTEST_TEST)
 
 
 @routine
@@ -92,7 +92,7 @@ def is_outclassed(series: Floats, trials: Trials, first: int, candidate: int) ->
         least, loss = min(least, loss), 0.0
         for origin in range(first, len(trials.origins) - 1):
             start, seen = trials.starts[origin], trials.origins[origin]
-            for step in range(min(trials.starts[origin + 1] - start, SHORTEST_TEST)):
+            for step in range(min(trials.starts[origin + 1] - start, _SHORTEST_TEST)):
                 if _is_scored(series, seen + step):
                     loss += abs(trials.paths[start + step, column] - series[seen + step])
     return loss > _OUTCLASSED * least

@@ -56,7 +56,7 @@ def paths(bank: Bank, streams: Integers, steps: int, coverage: float | None) -> 
 
 
 def _workspace(length: int, steps: int) -> _Workspace:
-    tested = min(2 * steps + contest.SHORTEST_TEST, _ORIGINS * _LONGEST_STRIDE)
+    tested = min(contest.steps_to_test(steps), _ORIGINS * _LONGEST_STRIDE)
     table = zeros(_ORIGINS * tested + steps, candidates.MOST)
     trials = Trials(counters(_ORIGINS + 1), counters(_ORIGINS + 2), table)
     return _Workspace(
@@ -82,7 +82,10 @@ def outlook(
         head, held = history.head[stream], min(history.count[stream], history.length)
         samples, known = history.samples[stream], history.known[stream, head : head + held]
         recent = Recent(samples[0, head : head + held], samples[1:, head : head + held], known, held - 1, 0)
-        series, trials = work.series[:held], _trials(work.trials, held, paths.shape[1])
+        series, trials = (
+            work.series[:held],
+            _trials(work.trials, held, paths.shape[1], len(work.contest.losses)),
+        )
         _clean(recent, envelope.bound, series)
         seasons = find_seasons(recent, envelope.bound, plan.survey)
         count = int(np.intp(0))  # a literal would have Numba compile the candidates twice
@@ -122,13 +125,13 @@ def _clean(recent: Recent, bound: float, out: Floats) -> None:
 
 
 @inlined
-def _trials(room: Trials, length: int, steps: int) -> Trials:
+def _trials(room: Trials, length: int, steps: int, tested: int) -> Trials:
     """Origins spread evenly over the last two thirds of a short series, or the recent part of a long one."""
     span = max(length - max(length // 3, 2), 1)
     stride = max(min(span // _ORIGINS, _LONGEST_STRIDE), 1)
     past = min(span // stride, _ORIGINS)
     for at in range(past):
         room.origins[at] = length - (past - at) * stride
-        room.starts[at + 1] = room.starts[at] + min(contest.steps_to_test(steps), (past - at) * stride)
+        room.starts[at + 1] = room.starts[at] + min(tested, (past - at) * stride)
     room.origins[past], room.starts[past + 1] = length, room.starts[past] + steps
     return Trials(room.origins[: past + 1], room.starts[: past + 2], room.paths[: room.starts[past + 1]])

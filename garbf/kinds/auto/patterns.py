@@ -127,7 +127,8 @@ def find_seasons(recent: Recent, bound: float, survey: Survey) -> tuple[int, int
 
 @inlined
 def _range_of(value: float, middle: float, gain: float) -> int:
-    return int(min(max((value - middle) * gain + _RANGES / 2, 0.0), _RANGES - 1.0))
+    place = (value - middle) * gain + _RANGES / 2
+    return int(min(place, _RANGES - 1.0)) if place > 0 else 0  # NaN too must give an index
 
 
 @routine
