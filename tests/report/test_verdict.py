@@ -21,7 +21,7 @@ def shifted(*by, **others):
             shifted(0.75),
             {"up": RAMP, "down": -RAMP},
             {},
-            ["not clearly better", "from 75.0% more to 75.0% less"],
+            ["not clearly better", "The 95% interval runs from"],
         ),
         ([{"kind": "last"}, *shifted(-1.0)], RAMPS, {}, ["No trial ranks above the baseline “last”"]),
         (shifted(0.5), RAMPS, {"baselines": []}, ["no baseline", "MASE is 0.5000"]),
@@ -65,3 +65,7 @@ def test_the_ranking_keeps_the_best_of_each_kind_and_the_baselines(reported):
     assert "31 #30 seasonal" in ranking
     assert "last (baseline)" in ranking
     assert "the other 20 finished trials" in ranking
+
+
+def test_the_ranking_shows_where_skill_is_capped(reported):
+    assert "over 99%" in reported(shifted(1.0), RAMPS).path.read_text("utf-8")

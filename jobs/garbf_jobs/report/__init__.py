@@ -50,7 +50,11 @@ def _render(run: Run) -> str:
         lstrip_blocks=True,
     )
     templates.filters.update(
-        number=words.number, percent=words.percent, counted=words.counted, clipped=words.clipped
+        number=words.number,
+        percent=words.percent,
+        skill=words.skill,
+        counted=words.counted,
+        clipped=words.clipped,
     )
     return templates.get_template("page.html").render(
         run=run,

@@ -4,10 +4,7 @@ from typing import Literal, NamedTuple
 
 from garbf_jobs.report.run import Run, Trial
 from garbf_jobs.report.series import Duel
-from garbf_jobs.report.words import clipped, counted, number, percent
-
-_FEW_SERIES = 8  # a bootstrap over fewer gives intervals that are much too narrow
-_MOST_SKILL = 0.9899  # the ranking limits each series' skill to 99%
+from garbf_jobs.report.words import MOST_SKILL, clipped, counted, number, percent
 
 
 class Verdict(NamedTuple):
@@ -67,13 +64,12 @@ def _evidence(winner: Trial, duel: Duel | None) -> str:
     low, high = _error(winner.skill_low), _error(winner.skill_high)
     if low == high:
         return told
-    told += f" The 95% interval runs from {low.removesuffix(' error')} to {high.removesuffix(' error')}"
-    return told + (", but so few series make it a rough guide." if len(duel.places) < _FEW_SERIES else ".")
+    return f"{told} The 95% interval runs from {low.removesuffix(' error')} to {high.removesuffix(' error')}."
 
 
 def _error(skill: float) -> str:
-    if skill >= _MOST_SKILL:
-        return f"at least {_MOST_SKILL:.0%} less error"
+    if skill >= MOST_SKILL:
+        return f"at least {MOST_SKILL:.0%} less error"
     if skill <= -1:
         return f"{number(1 - skill, 3)} times the error"
     return f"{percent(abs(skill))} {'less' if skill > 0 else 'more'} error" if skill else "the same error"

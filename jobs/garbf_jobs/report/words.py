@@ -1,5 +1,6 @@
 """Numbers and names as a reader would have them written."""
 
+MOST_SKILL = 0.989999  # the ranking limits each series' skill to 99%
 METRIC_NAMES = {
     "mase": "MASE",
     "rmse": "RMSE",
@@ -22,6 +23,10 @@ def percent(share: float | None) -> str:
     if share is None:
         return "–"
     return f"{share:z,.{int(abs(share) < 10)}%}".replace("-", "−")
+
+
+def skill(share: float | None) -> str:
+    return f"over {MOST_SKILL:.0%}" if share is not None and share >= MOST_SKILL else percent(share)
 
 
 def counted(count: int, noun: str) -> str:

@@ -101,7 +101,8 @@ def _find_end(path: Path, start: int, size: int, frame: Frame, body: list[str]) 
         tail = _LINE.findall(file.read())[begin > start :]
     earlier = [*body[:-5][:200], *(line.decode(errors="replace") for line in tail[-100:-5])]
     labels = {line.split(frame.delimiter, 1)[0].strip(' "') for line in earlier}
-    end, footer = size, []
+    end = size
+    footer: list[str] = []
     for raw in reversed(tail):
         line = raw.decode(errors="replace").strip("\r\n\x1a\0")
         torn = not footer and any(frame.header) and any(split(line, frame.delimiter)[len(frame.header) :])
