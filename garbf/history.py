@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from garbf.arrays import Arrays, Floats, Integers, counters, zeros
 from garbf.compiled import inlined, routine
+from garbf.compiled.vectors import LANES, load, store
 
 LARGEST = 1e150  # squares of larger samples overflow, so they count as gaps
 OVERREAD = 32  # vector loads may run this far past the oldest sample
@@ -127,9 +128,9 @@ def record(history: History, stream: int, value: float, inputs: Floats, real: bo
 @routine
 def _make_room(samples: Floats, known: NDArray[np.bool_], length: int) -> int:
     head = len(known) - OVERREAD - length
-    for channel in range(len(samples)):
-        for lag in range(length - 1, -1, -1):
-            samples[channel, head + lag] = samples[channel, lag]
+    for channel in samples:
+        for lag in range((length - 1) & -LANES, -1, -LANES):
+            store(channel, head + lag, load(channel, lag))
     for lag in range(length - 1, -1, -1):
         known[head + lag] = known[lag]
     return head
