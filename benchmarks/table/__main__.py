@@ -27,7 +27,8 @@ def main(words: list[str]) -> None:
             kernel = cases.kernel_seconds(
                 model, signals(min(len(values), 100), min(values.shape[1], 100_000))
             )
-            small, large = (INTERFACES[name](model, each) for each in (signals(1, 200), values))
+            small = min(INTERFACES[name](model, signals(1, 200)) for _ in range(2))
+            large = INTERFACES[name](model, values)
             seconds = (large.seconds - (small.seconds if name.startswith("garbf") else 0)) / large.samples
             baseline = kernel + large.libraries / large.samples
             figures = (f"{figure:,.2f}" for figure in (1e3 * small.seconds, 1e6 * seconds, 1e6 * baseline))
