@@ -14,7 +14,7 @@ from garbf_cluster.sweep.tally import Tally
 from garbf_cluster.sweep.task import Outcome, Scoring, Task
 
 _LEAD_INS_PER_PART = 10
-_SHORTEST_PART, _LONGEST_PART = 1 << 10, 1 << 15
+_SHORTEST_PART, _LONGEST_PART = 1 << 10, PAGE
 
 
 def part_length(task: Task, scoring: Scoring, workers: int) -> int | None:
