@@ -81,6 +81,10 @@ class _Dealer:
         return next((rank for rank, since in self._busy_since.items() if since < overdue), None)
 
     def _pause(self, now: float) -> float:
+        # A large message moves only while both ends are inside MPI, and its rank is idle until it has.
+        newest = next(reversed(self._busy_since))
+        if not self._held[newest][0][1].Test():
+            return pause_after(now - self._busy_since[newest])
         if not any(self._by_load[: _HELD - 1]):  # every rank has reserves
             return min(max(self._task_seconds, pause_after(now - self._active)), LONGEST_PAUSE)
         # A worker may be waiting, so look most often around the time that the oldest task should end.
