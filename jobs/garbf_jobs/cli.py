@@ -5,17 +5,33 @@ import io
 import logging
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
+import garbf
 from garbf.errors import InputError, SetupError
 from garbf_jobs import commands
 from garbf_jobs.exits import Exit
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(garbf.__version__)
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Evaluate, forecast with and serve streaming time-series predictors."""
+
+
 def main() -> None:
     app = typer.Typer(
-        help="Evaluate, forecast with and serve streaming time-series predictors.",
+        callback=_options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
