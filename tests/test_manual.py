@@ -14,11 +14,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from ray_fixture import shared_ray  # noqa: F401
 
 import garbf
 import garbf_jobs
 from garbf_jobs.job import load_job
+from ray_fixture import shared_ray  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -3,13 +3,14 @@
 A centre is a past state of the stream, so it is kept as the time of that state and read from the history.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from garbf.arrays import Floats, Integers, counters, zeros
 from garbf.compiled import inlined
-from garbf.compiled.vectors import REGISTER, first_lanes, loader, peek, splatter, store, total
+from garbf.compiled.vectors import REGISTER, Vector, first_lanes, loader, peek, splatter, store, total
 from garbf.embedding import Embedding, embed
 from garbf.history import Recent
 
@@ -17,7 +18,6 @@ WIDE = 8
 load_wide, splat_wide = loader(WIDE), splatter(WIDE)
 
 _BLOCK = 4 * REGISTER  # states measured at once: enough registers to keep the multipliers busy
-_load_block, _splat_block = loader(_BLOCK), splatter(_BLOCK)
 _FLOOR = 1e-12  # of a state's squared norm: on a ramp the trace is rounding noise
 
 
@@ -29,6 +29,8 @@ class Metric(NamedTuple):
     """Scratch for the weighted state that is being measured."""
     distances: Floats
     """Scratch for its squared distances."""
+    paired: int
+    """How many of the first lags are 0, 1, 2 and so on, in whole pairs of registers."""
 
 
 class Window(NamedTuple):
@@ -45,7 +47,9 @@ class Window(NamedTuple):
 
 
 def metric(embedding: Embedding, weights: Floats, centres: int) -> Metric:
-    return Metric(embedding, weights, np.empty(embedding.size), zeros(centres + 1 + _BLOCK))
+    in_order = int(np.cumprod(embedding.lags == np.arange(len(embedding.lags))).sum())
+    distances = zeros(centres + 1 + _BLOCK)
+    return Metric(embedding, weights, np.empty(embedding.size), distances, in_order & -2 * REGISTER)
 
 
 def row_length(centres: int) -> int:
@@ -99,7 +103,10 @@ def measure(metric: Metric, window: Window, stream: int, recent: Recent, back: i
     done = 0
     while done < size:
         first, last = done, min(done + _BLOCK, size) - 1
-        _measure_block(metric, recent, recent.age - int(born[first]), first)
+        if born[first] - born[last] < REGISTER:
+            _measure_few(metric, recent, recent.age - int(born[first]), first)
+        else:
+            _measure_block(metric, recent, recent.age - int(born[first]), first)
         if born[first] - born[last] == last - first:
             done = last + 1
         while done <= last and born[first] - born[done] < _BLOCK:  # a gap left some states out
@@ -110,22 +117,37 @@ def measure(metric: Metric, window: Window, stream: int, recent: Recent, back: i
     return level, norm
 
 
+def _measurer(lanes: int) -> Callable[[Metric, Recent, int, int], None]:
+    load, splat = loader(lanes), splatter(lanes)
+
+    @inlined
+    def measure_block(metric: Metric, recent: Recent, back: int, out: int) -> None:
+        """Distances to consecutive states. A lag of all of them is one load, since they overlap."""
+        states, values = metric.embedding, recent.values
+        levels = load(values, back) if states.relative else splat(0.0)
+        sums, at = splat(0.0), len(states.lags)
+        for group in range(0, metric.paired, 2 * REGISTER):
+            for lag in range(group, group + REGISTER):  # lags a register apart share most of their loads
+                near, far = load(values, back + lag) - levels, load(values, back + lag + REGISTER) - levels
+                sums += _square(metric, lag, near) + _square(metric, lag + REGISTER, far)
+        for own in range(metric.paired, at):
+            sums += _square(metric, own, load(values, back + states.lags[own]) - levels)
+        for covariate in range(len(recent.inputs)):
+            for lag in states.input_lags:
+                sums += _square(metric, at, load(recent.inputs[covariate], back + lag))
+                at += 1
+        store(metric.distances, out, sums)
+
+    return measure_block
+
+
+_measure_block, _measure_few = _measurer(_BLOCK), _measurer(REGISTER)
+
+
 @inlined
-def _measure_block(metric: Metric, recent: Recent, back: int, out: int) -> None:
-    """Distances to consecutive states. A lag of all of them is one load, since they overlap."""
-    states, weights, query = metric.embedding, metric.weights, metric.query
-    levels = _load_block(recent.values, back) if states.relative else _splat_block(0.0)
-    sums, at = _splat_block(0.0), 0
-    for lag in states.lags:
-        difference = (_load_block(recent.values, back + lag) - levels) * peek(weights, at) - peek(query, at)
-        sums += difference * difference
-        at += 1
-    for covariate in range(len(recent.inputs)):
-        for lag in states.input_lags:
-            difference = _load_block(recent.inputs[covariate], back + lag) * weights[at] - query[at]
-            sums += difference * difference
-            at += 1
-    store(metric.distances, out, sums)
+def _square(metric: Metric, at: int, coordinates: Vector) -> Vector:
+    difference = coordinates * peek(metric.weights, at) - peek(metric.query, at)
+    return difference * difference
 
 
 @inlined

@@ -53,12 +53,6 @@ class _Panel(NamedTuple):
     start: int
     pitch: int
     last: int
-    first: int
-    shift: int
-
-
-_Corner = tuple[Vector, Vector, Vector, Vector, float]
-"""A panel's p and u; the mass 1/D₀ + Σp²/D before and after each of its rows; and the mass so far."""
 
 
 def _columns(centres: int) -> Integers:
@@ -118,18 +112,17 @@ def _sweep(
         store(dropped, at, load_wide(lower, at + 1) * shift)
     mass = precision[0] if shift else 1.0
     z_sum, u_sum = mass * solved[0], 0.0
-    forecast = explained = zero = splat_wide(0.0)
+    forecast = explained = splat_wide(0.0)
     for first in range(0, size, WIDE):
         start, pitch = columns[first], columns[first + 1] - columns[first]
-        panel = _Panel(
-            start + shift * (pitch + 1), pitch, columns[first + WIDE - 1 + shift] + shift, first, shift
-        )
-        p, u, before, after, mass = _substitute((zero, zero, zero, zero, mass), lower, precision, work, panel)
+        panel = _Panel(start + shift * (pitch + 1), pitch, columns[first + WIDE - 1 + shift] + shift)
+        p, u = _substitute((splat_wide(0.0), splat_wide(0.0)), lower, panel, first, work)
 
         r, z = load_wide(precision, first + shift), load_wide(solved, first + shift)
+        before, mass = _sums_before(mass, p * r * p)
         z_sums, z_sum = _sums_before(z_sum, p * r * (0.0 - z))
         u_sums, u_sum = _sums_before(u_sum, p * r * (0.0 - u))
-        share, pull = r / after, p / before
+        share, pull = r / (before + p * r * p), p / before
         gain = p * share
 
         for row in range(first, size, WIDE):
@@ -161,24 +154,15 @@ def _column(panel: _Panel, at: int) -> int:
 
 @unrolled(WIDE)
 def _substitute(
-    at: int, corner: _Corner, lower: Floats, precision: Floats, work: Workspace, panel: _Panel
-) -> _Corner:
-    """A row of the forward substitution within the panel. Scalars wait less than shuffles would."""
-    p, u, before, after, mass = corner
-    row = panel.first + at
-    w, k = peek(work.dropped, row), peek(work.kernel, row)
+    at: int, solved: tuple[Vector, Vector], lower: Floats, panel: _Panel, first: int, work: Workspace
+) -> tuple[Vector, Vector]:
+    """A row of the forward substitution for p and u within the panel. Scalars wait less than shuffles."""
+    (p, u), w, k = solved, peek(work.dropped, first + at), peek(work.kernel, first + at)
     for earlier in range(at):
-        entry = peek(lower, _column(panel, earlier) + row)
+        entry = peek(lower, _column(panel, earlier) + first + at)
         w -= lane(p, earlier) * entry
         k -= lane(u, earlier) * entry
-    grown = mass + w * peek(precision, row + panel.shift) * w
-    return (
-        with_lane(p, at, w),
-        with_lane(u, at, k),
-        with_lane(before, at, mass),
-        with_lane(after, at, grown),
-        grown,
-    )
+    return with_lane(p, at, w), with_lane(u, at, k)
 
 
 @inlined
