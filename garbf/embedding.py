@@ -7,7 +7,6 @@ from pydantic import AfterValidator, Field
 
 from garbf.arrays import Floats, Integers
 from garbf.compiled import inlined
-from garbf.compiled.vectors import peek, store
 from garbf.history import Recent
 
 MOST_LAGS = 4096
@@ -66,7 +65,7 @@ def embed(embedding: Embedding, recent: Recent, back: int, out: Floats) -> float
     level: float = recent.values[back] if embedding.relative else 0.0
     at = 0
     for lag in embedding.lags:
-        store(out, at, peek(recent.values, back + lag) - level)
+        out[at] = recent.values[back + lag] - level
         at += 1
     for covariate in range(len(recent.inputs)):
         for lag in embedding.input_lags:
