@@ -91,7 +91,8 @@ def test_unread_answers_shed_load_until_their_client_goes(tmp_path):
     body = json.dumps({"series": "x" * 250, "value": [1] * 120_000}).encode()
     with serving(tmp_path, serve={"max_body_bytes": 10**6}) as service:
         with socket.create_connection(("127.0.0.1", service.port)) as connection:
-            connection.sendall(b"POST /observe HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+            head = b"POST /observe HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % len(body)
+            connection.sendall(head + body)
             assert connection.recv(12) == b"HTTP/1.1 200"
             assert service.post(series="a", value=1).status_code == 503
         eventually(lambda: service.post(series="a", value=1).is_success)
