@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
+from garbf.arrays import Floats
 from garbf.compiled.jit import inlined, intrinsic
 
 LANES = 4
@@ -215,6 +216,14 @@ _define("fadd", operator.add, operator.iadd)
 _define("fsub", operator.sub, operator.isub)
 _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv, operator.itruediv)
+
+
+@inlined
+def dot(left: Floats, right: Floats) -> float:
+    result = 0.0
+    for at in range(len(left)):
+        result += left[at] * right[at]
+    return result
 
 
 @inlined

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from garbf.arrays import Floats
 from garbf.compiled import inlined
+from garbf.compiled.vectors import dot
 from garbf.embedding import Embedding, Lags, Level, embed, embedding, has_calm_lesson, reach_of
 from garbf.history import Recent
 from garbf.model import Model
@@ -26,19 +27,11 @@ class _State(NamedTuple):
 
 
 @inlined
-def _dot(left: Floats, right: Floats) -> float:
-    result = 0.0
-    for at in range(len(left)):
-        result += left[at] * right[at]
-    return result
-
-
-@inlined
 def _step(plan: _Plan, state: _State, stream: int, recent: Recent) -> float:
     weights, row = state.weights[stream], plan.row
     if has_calm_lesson(plan.embedding, recent):
         target = recent.values[0] - embed(plan.embedding, recent, plan.embedding.horizon, row)
-        error, power = target - _dot(weights, row), _dot(row, row)
+        error, power = target - dot(weights, row), dot(row, row)
         state.power[stream] += (power - state.power[stream]) / _POWER_MEMORY
         # The usual power and the error bound the step when the row happens to be near zero.
         norm = max(power, state.power[stream]) + error * error
@@ -48,7 +41,7 @@ def _step(plan: _Plan, state: _State, stream: int, recent: Recent) -> float:
                 weights[at] += gain * row[at]
     if recent.age < plan.embedding.span + plan.embedding.horizon:
         return float(recent.values[0])
-    return embed(plan.embedding, recent, 0, row) + _dot(weights, row)
+    return embed(plan.embedding, recent, 0, row) + dot(weights, row)
 
 
 class Nlms(Model):

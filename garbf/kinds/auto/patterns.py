@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from garbf.arrays import Floats, Integers, zeros
 from garbf.compiled import inlined, routine
+from garbf.compiled.vectors import dot
 from garbf.history import Recent
 
 LONGEST_SEASON = 2048
@@ -74,10 +75,7 @@ def _evidence(between: float, energy: float, groups: int, count: int) -> float:
 
 @routine
 def _energy(series: Floats) -> float:
-    energy = 0.0
-    for at in range(len(series)):
-        energy += series[at] * series[at]
-    return energy
+    return dot(series, series)
 
 
 @routine
