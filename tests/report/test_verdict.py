@@ -21,7 +21,8 @@ def shifted(*by, **others):
             shifted(0.75),
             {"up": RAMP, "down": -RAMP},
             {},
-            ["not clearly better", "The 95% interval runs from"],
+            # Ratios of 0.25 and 1.75: their geometric mean, times √7 to the power √2·t/z at one degree.
+            ["not clearly better", "from 4,949 times the error to at least 99% less"],
         ),
         ([{"kind": "last"}, *shifted(-1.0)], RAMPS, {}, ["No trial ranks above the baseline “last”"]),
         (shifted(0.5), RAMPS, {"baselines": []}, ["no baseline", "MASE is 0.5000"]),

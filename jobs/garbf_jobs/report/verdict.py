@@ -64,7 +64,8 @@ def _evidence(winner: Trial, duel: Duel | None) -> str:
     low, high = _error(winner.skill_low), _error(winner.skill_high)
     if low == high:
         return told
-    return f"{told} The 95% interval runs from {low.removesuffix(' error')} to {high.removesuffix(' error')}."
+    low, high = (bound.replace("less error", "less").replace("more error", "more") for bound in (low, high))
+    return f"{told} The 95% interval runs from {low} to {high}."
 
 
 def _error(skill: float) -> str:
